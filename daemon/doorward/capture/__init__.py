@@ -1,0 +1,1 @@
+"""Cameras, microphones and files, as frames and samples on one clock."""

@@ -1,0 +1,1 @@
+"""Attempts and the policy that decides them."""

@@ -1,0 +1,1 @@
+"""Finding and tracking the face, and the face experts."""

@@ -1,0 +1,1 @@
+"""Versioned files: packs, rosters and releases."""

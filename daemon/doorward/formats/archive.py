@@ -1,0 +1,53 @@
+"""Arrays as bytes, and files that are written whole or not at all."""
+
+import io
+import os
+import tempfile
+import zipfile
+import zlib
+from pathlib import Path
+
+import numpy as np
+
+from doorward.arrays import Arrays
+from doorward.errors import DoorwardError
+
+MAX_UNPACKED_BYTES = 512 * 2**20
+
+
+def encode_arrays(arrays: Arrays) -> bytes:
+    """Return a compressed `.npz`. Equal arrays give equal bytes."""
+    buffer = io.BytesIO()
+    np.savez_compressed(buffer, allow_pickle=False, **dict(sorted(arrays.items())))
+    return buffer.getvalue()
+
+
+def decode_arrays(data: bytes, source: str) -> Arrays:
+    """Undo `encode_arrays`. `source` names the data in the DoorwardError raised if it is damaged."""
+    try:
+        with np.lib.npyio.NpzFile(io.BytesIO(data), allow_pickle=False) as archive:
+            if sum(member.file_size for member in archive.zip.infolist()) > MAX_UNPACKED_BYTES:
+                raise DoorwardError(f"{source} unpacks to over {MAX_UNPACKED_BYTES >> 20} MB, the limit.")
+            return {name: np.asarray(archive[name]) for name in archive.files}
+    except (zipfile.BadZipFile, zlib.error, ValueError, EOFError, MemoryError) as error:
+        raise DoorwardError(f"{source} is damaged or of another kind ({error}). Copy it again.") from error
+
+
+def write_atomically(path: Path, data: bytes, *, mode: int = 0o600) -> None:
+    """Replace `path` so that a crash or power cut leaves either the old content or the new."""
+    descriptor, name = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
+    temporary = Path(name)
+    try:
+        with os.fdopen(descriptor, "wb") as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        temporary.chmod(mode)
+        temporary.replace(path)
+    finally:
+        temporary.unlink(missing_ok=True)
+    folder = os.open(path.parent, os.O_RDONLY)
+    try:
+        os.fsync(folder)
+    finally:
+        os.close(folder)

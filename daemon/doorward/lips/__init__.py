@@ -1,0 +1,1 @@
+"""Lip contours, the lip expert and the liveness check."""

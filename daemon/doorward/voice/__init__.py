@@ -1,0 +1,1 @@
+"""Speech features, the voice experts and the spoken challenge."""

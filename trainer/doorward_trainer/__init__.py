@@ -1,0 +1,1 @@
+"""The operator's side: fitting, evaluation, the site and the demo."""

@@ -1,0 +1,1 @@
+"""Fitting a pack's models on background people."""

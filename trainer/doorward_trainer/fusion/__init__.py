@@ -1,0 +1,1 @@
+"""Fusion methods, as scikit-learn estimators that export to ONNX."""
