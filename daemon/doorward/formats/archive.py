@@ -25,10 +25,13 @@ def encode_arrays(arrays: Arrays) -> bytes:
 def decode_arrays(data: bytes, source: str) -> Arrays:
     """Undo `encode_arrays`. `source` names the data in the DoorwardError raised if it is damaged."""
     try:
-        with np.lib.npyio.NpzFile(io.BytesIO(data), allow_pickle=False) as archive:
-            if sum(member.file_size for member in archive.zip.infolist()) > MAX_UNPACKED_BYTES:
+        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+            if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
                 raise DoorwardError(f"{source} unpacks to over {MAX_UNPACKED_BYTES >> 20} MB, the limit.")
-            return {name: np.asarray(archive[name]) for name in archive.files}
+            return {
+                name.removesuffix(".npy"): np.lib.format.read_array(archive.open(name), allow_pickle=False)
+                for name in archive.namelist()
+            }
     except (zipfile.BadZipFile, zlib.error, ValueError, EOFError, MemoryError) as error:
         raise DoorwardError(f"{source} is damaged or of another kind ({error}). Copy it again.") from error
 

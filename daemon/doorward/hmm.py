@@ -1,0 +1,248 @@
+"""The one HMM kernel: Viterbi, forward and Baum-Welch for left-right models.
+
+The loops run over states, not frames. With C the running sum of a state's emission and self-loop scores, the
+best score for leaving it at each frame is `C + maximum.accumulate(entry - C)`, and `logaddexp` in place of
+`maximum` gives the forward pass. So a whole row, for any batch of models or utterances, is three numpy calls.
+
+Axes: `states` is first, `frames` is last, and any `...` between them is a batch. Emission scores must be
+finite, and a probability of staying strictly between 0 and 1. A path ends by leaving a final state.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import reduce
+from typing import Self
+
+import numpy as np
+
+from doorward.arrays import Floats, Ints
+
+START = -1
+_STAY_RANGE = (0.01, 0.995)
+
+
+@dataclass
+class Graph:
+    """Which earlier states may lead to each state. Branches give optional silences and alternative words."""
+
+    sources: list[tuple[int, ...]] = field(default_factory=list)
+    model_states: list[int] = field(default_factory=list)  # the model's state that each one here stands for
+    ends: tuple[int, ...] = ()
+
+    def add(self, model_states: Sequence[int], after: tuple[int, ...]) -> int:
+        """Append a chain that can follow any of `after` (START among them), and return its last state."""
+        for model_state in model_states:
+            self.sources.append(after)
+            self.model_states.append(model_state)
+            after = (len(self.sources) - 1,)
+        return after[0]
+
+    @classmethod
+    def chain(cls, model_states: Sequence[int]) -> Self:
+        graph = cls()
+        graph.ends = (graph.add(model_states, (START,)),)
+        return graph
+
+    def mirrored(self) -> Self:
+        """The same graph walked backwards, with its states numbered from the other end."""
+        last = len(self.sources) - 1
+        followers = [[START] if state in self.ends else [] for state in range(last + 1)]
+        for state, sources in enumerate(self.sources):
+            for source in sources:
+                if source != START:
+                    followers[source].append(last - state)
+        ends = tuple(last - state for state, sources in enumerate(self.sources) if START in sources)
+        return type(self)([tuple(states) for states in followers[::-1]], self.model_states[::-1], ends)
+
+
+@dataclass(frozen=True)
+class Model:
+    """States that emit by mixtures of diagonal Gaussians. A Graph strings them into words."""
+
+    weights: Floats  # (states, ..., components)
+    means: Floats  # (states, ..., components, dimensions)
+    variances: Floats  # like means, or broadcast to them
+    stay: Floats  # (states, ...) the probability of the self-loop
+
+    def coefficients(self) -> Floats:
+        """(components, states, ..., 2 * dimensions + 1): each Gaussian's log density, linear in `powers`."""
+        precisions = np.broadcast_to(1 / self.variances, self.means.shape)
+        constants = np.log(self.weights) + 0.5 * np.sum(
+            np.log(precisions / (2 * np.pi)) - self.means**2 * precisions, axis=-1
+        )
+        joined = np.concatenate([-0.5 * precisions, self.means * precisions, constants[..., None]], axis=-1)
+        return np.ascontiguousarray(np.moveaxis(joined, -2, 0))
+
+
+def powers(features: Floats) -> Floats:
+    """(frames, dimensions) -> (frames, 2 * dimensions + 1): the squares, the values and a one."""
+    return np.concatenate([features**2, features, np.ones_like(features[:, :1])], axis=1)
+
+
+def component_scores(coefficients: Floats, frame_powers: Floats) -> Floats:
+    """(components, states, ..., frames) weighted log densities, in one matrix product."""
+    flat = coefficients.reshape(-1, coefficients.shape[-1]) @ frame_powers.T
+    return flat.reshape(*coefficients.shape[:-1], len(frame_powers))
+
+
+def mix(scores: Floats) -> Floats:
+    """Sum `component_scores` over the components, giving (states, ..., frames) log emissions."""
+    peak: Floats = scores[0] if len(scores) == 1 else scores.max(axis=0)
+    return peak if len(scores) == 1 else peak + np.log(np.exp(scores - peak).sum(axis=0))
+
+
+def viterbi(graph: Graph, log_emissions: Floats, stay: Floats, lengths: Ints | None = None) -> Floats:
+    """The best path's log probability, (...); minus infinity where there are too few frames for any path.
+
+    `log_emissions` is (graph states, ..., frames), `stay` is (graph states, ...) or (graph states,), and
+    `lengths` is (...), for batches of utterances that are padded at the end.
+    """
+    return _Sweep(graph, log_emissions, stay, np.maximum).total(lengths)
+
+
+def forward(graph: Graph, log_emissions: Floats, stay: Floats, lengths: Ints | None = None) -> Floats:
+    """The log probability summed over all paths. The arguments are `viterbi`'s."""
+    return _Sweep(graph, log_emissions, stay, np.logaddexp).total(lengths)
+
+
+def align(graph: Graph, log_emissions: Floats, stay: Floats) -> tuple[float, Ints]:
+    """One utterance's best path: its score, and each frame's graph state (no frames, if there is no path)."""
+    sweep = _Sweep(graph, log_emissions, stay, np.maximum)
+    score, stop = float(sweep.total(None)), log_emissions.shape[-1]
+    path = np.empty(stop if np.isfinite(score) else 0, np.intp)
+    choices = graph.ends
+    while stop and len(path):
+        state = choices[0] if len(choices) == 1 else choices[int(sweep.exits[list(choices), stop].argmax())]
+        choices = graph.sources[state]
+        start = int((sweep.entry(choices)[:stop] - sweep.sums[state, :stop]).argmax())
+        path[start:stop] = state
+        stop = start
+    return score, path
+
+
+def posteriors(
+    graph: Graph, log_emissions: Floats, stay: Floats, lengths: Ints
+) -> tuple[Floats, Floats, Floats]:
+    """Forward-backward: log probabilities (...), occupancy (states, ..., frames) and visits (states, ...).
+
+    An utterance too short for any path has no occupancy.
+    """
+    ahead = _Sweep(graph, log_emissions, stay, np.logaddexp)
+    padding = log_emissions.shape[-1] - lengths
+    behind = _Sweep(graph.mirrored(), log_emissions[::-1, ..., ::-1], stay[::-1], np.logaddexp, padding)
+    total = ahead.total(lengths)
+    # from_here[s, ..., t] scores entering state s at frame t and going on to the end.
+    from_here = behind.exits[-2::-1, ..., :0:-1] - np.where(np.isfinite(total), total, np.inf)[..., None]
+    counted_twice = log_emissions + ahead.log_leave
+    occupancy = np.exp(ahead.exits[:-1, ..., 1:] + from_here - counted_twice)
+    entries = np.stack([ahead.entry(sources)[..., :-1] for sources in graph.sources])
+    return total, occupancy, np.exp(entries + from_here).sum(axis=-1)
+
+
+class _Sweep:
+    """`exits[s, ..., t]` scores the paths that leave state s after t frames. The last row is START's."""
+
+    def __init__(
+        self, graph: Graph, log_emissions: Floats, stay: Floats, join: np.ufunc, first_frames: Ints | int = 0
+    ) -> None:
+        self._graph, self._join = graph, join
+        states, *batch, frames = log_emissions.shape
+        stay = stay.reshape(stay.shape + (1,) * (log_emissions.ndim - stay.ndim)).astype(np.float64)
+        log_stay, self.log_leave = np.log(stay), np.log1p(-stay)
+        # Differences of running sums need double precision, whatever the emissions have.
+        self.sums = np.empty((states, *batch, frames + 1))
+        self.sums[..., 0] = 0
+        np.add(log_emissions, log_stay, out=self.sums[..., 1:])
+        np.cumsum(self.sums, axis=-1, out=self.sums)
+        self.exits = np.empty((states + 1, *batch, frames + 1))
+        np.add(self.sums, self.log_leave - log_stay, out=self.exits[:-1])
+        self.exits[..., 0] = -np.inf
+        self.exits[START] = np.where(np.arange(frames + 1) == np.asarray(first_frames)[..., None], 0, -np.inf)
+        row = np.empty((*batch, frames))
+        for sources, sums, exits in zip(
+            graph.sources, self.sums[..., :-1], self.exits[:-1, ..., 1:], strict=True
+        ):
+            np.subtract(self.entry(sources)[..., :-1], sums, out=row)
+            exits += join.accumulate(row, axis=-1, out=row)
+
+    def entry(self, sources: tuple[int, ...]) -> Floats:
+        if len(sources) == 1:
+            only: Floats = self.exits[sources[0]]
+            return only
+        joined: Floats = reduce(self._join, (self.exits[source] for source in sources))
+        return joined
+
+    def total(self, lengths: Ints | None) -> Floats:
+        finished = self.entry(self._graph.ends)
+        return (
+            finished[..., -1]
+            if lengths is None
+            else np.take_along_axis(finished, lengths[..., None], -1)[..., 0]
+        )
+
+
+class Statistics:
+    """Baum-Welch: collect utterances under a model with no batch axes, then re-estimate or adapt it."""
+
+    def __init__(self, model: Model) -> None:
+        self.model = model
+        self._coefficients = model.coefficients()
+        self.moments = np.zeros(self._coefficients.shape)  # (components, states, powers)
+        self.visits = np.zeros(len(model.stay))
+        self.log_probability = 0.0
+
+    def collect(self, graph: Graph, utterances: Sequence[Floats]) -> None:
+        """Add utterances, each (frames, dimensions), that share a graph. Any too short for it is ignored."""
+        used, of_graph_state = np.unique(graph.model_states, return_inverse=True)
+        lengths = np.array([len(utterance) for utterance in utterances])
+        real = np.arange(lengths.max()) < lengths[:, None]
+        frame_powers = powers(np.concatenate(utterances))
+        scores = component_scores(self._coefficients[:, used], frame_powers)
+        emissions = mix(scores)
+        padded = np.zeros((len(of_graph_state), *real.shape))
+        padded[:, real] = emissions[of_graph_state]
+        totals, occupancy, visits = posteriors(graph, padded, self.model.stay[graph.model_states], lengths)
+        tying = (of_graph_state == np.arange(len(used))[:, None]).astype(np.float64)
+        self.moments[:, used] += (np.exp(scores - emissions) * (tying @ occupancy[:, real])) @ frame_powers
+        self.visits[used] += tying @ visits.sum(axis=-1)
+        self.log_probability += float(totals[np.isfinite(totals)].sum())
+
+    def reestimate(self, variance_floor: Floats | float) -> Model:
+        """The maximum-likelihood model. What the utterances never reached keeps its old values."""
+        squares, sums, counts = self._with_prior(1e-8)
+        means = sums / counts
+        occupancy = counts.sum(axis=(1, 2))
+        stay = np.where(
+            self.visits > 1e-6, np.clip(1 - self.visits / occupancy, *_STAY_RANGE), self.model.stay
+        )
+        variances = np.maximum(squares / counts - means**2, variance_floor)
+        return Model(counts[..., 0] / occupancy[:, None], means, variances, stay)
+
+    def adapt(self, relevance_frames: float) -> Model:
+        """The model with MAP means: each old mean counts as `relevance_frames` frames of evidence."""
+        _, sums, counts = self._with_prior(relevance_frames)
+        return Model(self.model.weights, sums / counts, self.model.variances, self.model.stay)
+
+    def _with_prior(self, frames: float) -> tuple[Floats, Floats, Floats]:
+        """Sums of squares, sums and counts, each (states, components, dimensions or 1)."""
+        means, dimensions = self.model.means, self.model.means.shape[-1]
+        squares, sums, counts = np.split(self.moments.swapaxes(0, 1), [dimensions, 2 * dimensions], axis=-1)
+        return squares + frames * (self.model.variances + means**2), sums + frames * means, counts + frames
+
+
+def flat_start(utterances: Sequence[Floats], states: int, variance_floor: Floats | float) -> Model:
+    """A first model of one word, with one Gaussian a state, from cutting each utterance into equal parts."""
+    frames = np.concatenate(utterances)
+    owners = np.concatenate([np.arange(len(each)) * states // max(len(each), 1) for each in utterances])
+    shares = [frames[owners == state] if state in owners else frames for state in range(states)]
+    means = np.stack([share.mean(axis=0) for share in shares])
+    variances = np.maximum(np.stack([share.var(axis=0) for share in shares]), variance_floor)
+    stay = np.clip(1 - states * len(utterances) / len(frames), *_STAY_RANGE)
+    return Model(np.ones((states, 1)), means[:, None], variances[:, None], np.full(states, stay))
+
+
+def split_components(model: Model) -> Model:
+    """Twice the Gaussians: each becomes two, a fifth of a standard deviation to either side."""
+    step = 0.2 * np.sqrt(model.variances)
+    means = np.concatenate([model.means - step, model.means + step], axis=1)
+    return Model(np.tile(model.weights / 2, 2), means, np.tile(model.variances, (1, 2, 1)), model.stay)
