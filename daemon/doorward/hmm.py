@@ -2,18 +2,18 @@
 
 The loops run over states, not frames. With C the running sum of a state's emission and self-loop scores, the
 best score for leaving it at each frame is `C + maximum.accumulate(entry - C)`, and `logaddexp` in place of
-`maximum` gives the forward pass. So a whole row, for any batch of models or utterances, is three numpy calls.
+`maximum` gives the forward pass. So a whole row, for any batch of models or utterances, is a few numpy calls.
 
-Axes: `states` is first, `frames` is last, and any `...` between them is a batch. Emission scores must be
-finite, and a probability of staying strictly between 0 and 1. A path ends by leaving a final state.
+Axes: `states` is first, `frames` is last, and any `...` between them is a batch. A probability of staying
+must lie strictly between 0 and 1. A path ends by leaving a final state.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import reduce
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from doorward.arrays import Floats, Ints
 
@@ -97,24 +97,25 @@ def viterbi(graph: Graph, log_emissions: Floats, stay: Floats, lengths: Ints | N
     `log_emissions` is (graph states, ..., frames), `stay` is (graph states, ...) or (graph states,), and
     `lengths` is (...), for batches of utterances that are padded at the end.
     """
-    return _Sweep(graph, log_emissions, stay, np.maximum).total(lengths)
+    return _Sweep(graph, log_emissions, stay, _BEST).total(lengths)
 
 
 def forward(graph: Graph, log_emissions: Floats, stay: Floats, lengths: Ints | None = None) -> Floats:
     """The log probability summed over all paths. The arguments are `viterbi`'s."""
-    return _Sweep(graph, log_emissions, stay, np.logaddexp).total(lengths)
+    return _Sweep(graph, log_emissions, stay, _ALL).total(lengths)
 
 
 def align(graph: Graph, log_emissions: Floats, stay: Floats) -> tuple[float, Ints]:
     """One utterance's best path: its score, and each frame's graph state (no frames, if there is no path)."""
-    sweep = _Sweep(graph, log_emissions, stay, np.maximum)
+    sweep = _Sweep(graph, log_emissions, stay, _BEST)
+    sums = _running_sums(log_emissions, np.log(stay)[:, None], _BEST)
     score, stop = float(sweep.total(None)), log_emissions.shape[-1]
     path = np.empty(stop if np.isfinite(score) else 0, np.intp)
     choices = graph.ends
     while stop and len(path):
         state = choices[0] if len(choices) == 1 else choices[int(sweep.exits[list(choices), stop].argmax())]
         choices = graph.sources[state]
-        start = int((sweep.entry(choices)[:stop] - sweep.sums[state, :stop]).argmax())
+        start = int((sweep.entry(choices)[:stop] - sums[state, :stop]).argmax())
         path[start:stop] = state
         stop = start
     return score, path
@@ -127,9 +128,9 @@ def posteriors(
 
     An utterance too short for any path has no occupancy.
     """
-    ahead = _Sweep(graph, log_emissions, stay, np.logaddexp)
+    ahead = _Sweep(graph, log_emissions, stay, _ALL)
     padding = log_emissions.shape[-1] - lengths
-    behind = _Sweep(graph.mirrored(), log_emissions[::-1, ..., ::-1], stay[::-1], np.logaddexp, padding)
+    behind = _Sweep(graph.mirrored(), log_emissions[::-1, ..., ::-1], stay[::-1], _ALL, padding)
     total = ahead.total(lengths)
     # from_here[s, ..., t] scores entering state s at frame t and going on to the end.
     from_here = behind.exits[-2::-1, ..., :0:-1] - np.where(np.isfinite(total), total, np.inf)[..., None]
@@ -139,45 +140,82 @@ def posteriors(
     return total, occupancy, np.exp(entries + from_here).sum(axis=-1)
 
 
+@dataclass(frozen=True)
+class _Arithmetic:
+    """How paths are joined, and the numbers that scores are held in meanwhile."""
+
+    join: np.ufunc
+    dtype: type[np.int64] | type[np.float64]
+    units_per_nat: float
+    impossible: float
+
+    def from_nats(self, scores: Floats) -> NDArray[Any]:
+        return (scores * self.units_per_nat).astype(self.dtype)
+
+
+# Viterbi runs in fixed point, since numpy's running sums and maxima are five times as fast on integers.
+_BEST = _Arithmetic(np.maximum, np.int64, 2.0**20, -(2**61))
+_ALL = _Arithmetic(np.logaddexp, np.float64, 1.0, -np.inf)
+# With emissions no lower than this, a quarter of an hour of frames cannot overflow.
+_LOWEST_EMISSION = -1e7
+
+
+def _running_sums(log_emissions: Floats, log_stay: Floats, arithmetic: _Arithmetic) -> NDArray[Any]:
+    """(states + 1, ..., frames + 1): each state's running score, up to a constant; then a spare row."""
+    if not log_emissions.min(initial=0) >= _LOWEST_EMISSION:
+        log_emissions = np.fmax(log_emissions, _LOWEST_EMISSION)
+    states, *batch, frames = log_emissions.shape
+    sums = np.empty((states + 1, *batch, frames + 1), arithmetic.dtype)
+    sums[..., 0] = 0
+    np.multiply(log_emissions, arithmetic.units_per_nat, out=sums[:-1, ..., 1:], casting="unsafe")
+    sums[:-1] += arithmetic.from_nats(log_stay)
+    np.cumsum(sums[:-1], axis=-1, out=sums[:-1])
+    return sums
+
+
 class _Sweep:
     """`exits[s, ..., t]` scores the paths that leave state s after t frames. The last row is START's."""
 
     def __init__(
-        self, graph: Graph, log_emissions: Floats, stay: Floats, join: np.ufunc, first_frames: Ints | int = 0
+        self,
+        graph: Graph,
+        log_emissions: Floats,
+        stay: Floats,
+        arithmetic: _Arithmetic,
+        first_frames: Ints | int = 0,
     ) -> None:
-        self._graph, self._join = graph, join
-        states, *batch, frames = log_emissions.shape
-        stay = stay.reshape(stay.shape + (1,) * (log_emissions.ndim - stay.ndim)).astype(np.float64)
+        self._graph, self._arithmetic = graph, arithmetic
+        stay = stay.reshape(stay.shape + (1,) * (log_emissions.ndim - stay.ndim))
         log_stay, self.log_leave = np.log(stay), np.log1p(-stay)
-        # Differences of running sums need double precision, whatever the emissions have.
-        self.sums = np.empty((states, *batch, frames + 1))
-        self.sums[..., 0] = 0
-        np.add(log_emissions, log_stay, out=self.sums[..., 1:])
-        np.cumsum(self.sums, axis=-1, out=self.sums)
-        self.exits = np.empty((states + 1, *batch, frames + 1))
-        np.add(self.sums, self.log_leave - log_stay, out=self.exits[:-1])
-        self.exits[..., 0] = -np.inf
-        self.exits[START] = np.where(np.arange(frames + 1) == np.asarray(first_frames)[..., None], 0, -np.inf)
-        row = np.empty((*batch, frames))
-        for sources, sums, exits in zip(
-            graph.sources, self.sums[..., :-1], self.exits[:-1, ..., 1:], strict=True
-        ):
-            np.subtract(self.entry(sources)[..., :-1], sums, out=row)
-            exits += join.accumulate(row, axis=-1, out=row)
+        tolls = arithmetic.from_nats(self.log_leave - log_stay)
+        # Each row turns from running sums into exits, in place.
+        self.exits = _running_sums(log_emissions, log_stay, arithmetic)
+        starts = np.arange(self.exits.shape[-1]) == np.asarray(first_frames)[..., None]
+        self.exits[START] = np.where(starts, 0, arithmetic.impossible)
+        best = np.empty_like(self.exits[START])
+        for sources, row, toll in zip(graph.sources, self.exits, tolls, strict=False):
+            np.subtract(self.entry(sources), row, out=best)
+            arithmetic.join.accumulate(best, axis=-1, out=best)
+            row += toll
+            # Adding the flattened rows one place apart is much quicker than adding slices of them.
+            row.reshape(-1)[1:] += best.reshape(-1)[:-1]
+            row[..., 0] = arithmetic.impossible
 
-    def entry(self, sources: tuple[int, ...]) -> Floats:
-        if len(sources) == 1:
-            only: Floats = self.exits[sources[0]]
-            return only
-        joined: Floats = reduce(self._join, (self.exits[source] for source in sources))
+    def entry(self, sources: tuple[int, ...]) -> NDArray[Any]:
+        joined: NDArray[Any] = self.exits[sources[0]]
+        for source in sources[1:]:
+            joined = self._arithmetic.join(joined, self.exits[source])
         return joined
 
     def total(self, lengths: Ints | None) -> Floats:
         finished = self.entry(self._graph.ends)
-        return (
+        scores = (
             finished[..., -1]
             if lengths is None
             else np.take_along_axis(finished, lengths[..., None], -1)[..., 0]
+        )
+        return np.where(
+            scores > self._arithmetic.impossible / 2, scores / self._arithmetic.units_per_nat, -np.inf
         )
 
 

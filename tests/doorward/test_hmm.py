@@ -34,8 +34,8 @@ def test_viterbi_forward_and_posteriors_agree_with_hmmlearn(seed, graph, compone
     oracle, problem = as_hmmlearn(model, graph), scored(model, graph, features)
 
     best, path = oracle.decode(with_last_frame(features))
-    assert hmm.viterbi(*problem) == pytest.approx(best, rel=1e-9)
-    assert hmm.align(*problem)[0] == pytest.approx(best, rel=1e-9)
+    assert hmm.viterbi(*problem) == pytest.approx(best, abs=1e-4)
+    assert hmm.align(*problem)[0] == pytest.approx(best, abs=1e-4)
     assert_array_equal(hmm.align(*problem)[1], path[:-1])
 
     total, occupancy = oracle.score_samples(with_last_frame(features))
@@ -109,3 +109,9 @@ def test_adaptation_weighs_the_old_mean_as_so_many_frames():
     )
     statistics.collect(hmm.Graph.chain([0]), [np.full((6, 1), 4.0)])
     assert statistics.adapt(relevance_frames=2).means.item() == pytest.approx(3.0)
+
+
+@pytest.mark.parametrize("broken", [np.nan, -np.inf, -1e30])
+def test_an_emission_that_is_no_usable_number_scores_very_low(broken):
+    emissions = np.full((2, 500), broken, np.float32)
+    assert hmm.viterbi(hmm.Graph.chain([0, 1]), emissions, np.full(2, 0.5)) < -1e9
