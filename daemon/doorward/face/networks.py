@@ -51,7 +51,9 @@ LANDMARKER = NetworkFile(
     "face_landmark.tflite", "1055cb9d4a9ca8b8c688902a3a5194311138ba256bcc94e336d8373a5f30c814"
 )
 # dlib's weights as the trainer rewrites them. The rewriting gives the same bytes on every machine.
-EMBEDDER = NetworkFile("face_embedding_v1.onnx", "0")
+EMBEDDER = NetworkFile(
+    "face_embedding_v1.onnx", "7e092921a6db2775230d00a76f0ba1c17336d0c2d0e78c75556536c20ad00475"
+)
 
 DETECTOR_SIDE_PX = 128
 LANDMARKER_SIDE_PX = 192

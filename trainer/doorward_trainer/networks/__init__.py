@@ -1,0 +1,1 @@
+"""Fetching the pretrained networks, and rewriting one of them for the door."""
