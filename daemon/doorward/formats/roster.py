@@ -1,6 +1,7 @@
 """The roster: who may enter, where and when, and who has been removed for good."""
 
 import unicodedata
+from collections import Counter
 from datetime import date, time
 from typing import Annotated, Literal, Self
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
@@ -66,6 +67,8 @@ class Member(Record):
     # Both days are included, in the site's time zone.
     first_day: date | None = None
     last_day: date | None = None
+    # What their card or keypad number reads as. A code only claims an identity; it proves nothing.
+    codes: tuple[Name, ...] = Field(default=(), max_length=10)
     # How many times the door's usual time they get to answer.
     pace: float = Field(default=1.0, ge=1, le=4)
 
@@ -102,4 +105,11 @@ class Roster(SignedDocument):
     def _removed_stay_out(self) -> Self:
         if returned := self.members.keys() & self.removed:
             raise ValueError(f"{min(returned)} was removed, and cannot be a member")
+        return self
+
+    @model_validator(mode="after")
+    def _codes_name_one_person(self) -> Self:
+        holders = Counter(code for member in self.members.values() for code in set(member.codes))
+        if shared := [code for code, count in holders.items() if count > 1]:
+            raise ValueError(f"the code {shared[0]} belongs to two people")
         return self

@@ -27,6 +27,17 @@ class Record(BaseModel):
                 "Restore it, or upgrade Doorward."
             ) from error
 
+    @classmethod
+    def checked(cls, **fields: object) -> Self:
+        """Build one from a user's values. Raises DoorwardError."""
+        try:
+            return cls.model_validate(fields)
+        except ValidationError as error:
+            raise DoorwardError(f"Not accepted: {first_fault(error)}.") from error
+
+    def changed(self, **changes: object) -> Self:
+        return self.checked(**dict(self) | changes)
+
 
 class SignedDocument(Record):
     # Both are signed with the body, so one kind of document cannot pose as another.
@@ -76,8 +87,6 @@ def encode_public_key(key: Ed25519PublicKey) -> str:
 
 def decode_public_key(text: str) -> Ed25519PublicKey:
     try:
-        return Ed25519PublicKey.from_public_bytes(base64.b64decode(text, validate=True))
+        return Ed25519PublicKey.from_public_bytes(base64.b64decode(text.strip(), validate=True))
     except ValueError as error:
-        raise DoorwardError(
-            "The site key is not valid. Copy the one that `doorward release` shows."
-        ) from error
+        raise DoorwardError("The site key is not valid. Copy site.pub from the site again.") from error

@@ -181,7 +181,7 @@ def test_a_networks_name_cannot_leave_its_folder(name):
         Model(site=SITE, serial=1, pack=Listing.of(b""), networks={name: Listing.of(b"")}, templates={})
 
 
-@pytest.mark.parametrize("name", ["李 明", "مهر\u200cناز", '=1+1 "#/<b>', "O'Brien"])
+@pytest.mark.parametrize("name", ["李 明", "مریم\u200cبیگم", '=1+1 "#/<b>', "O'Brien"])
 def test_names_in_any_script_stay_text(name):
     signed = roster(members={ANA: Member(name=name)}).sign(KEY)
     assert Roster.verify(signed, PUBLIC, "roster").members[ANA].name == name
@@ -214,3 +214,9 @@ def test_a_public_key_survives_as_text():
     assert signing.decode_public_key(signing.encode_public_key(PUBLIC)) == PUBLIC
     with pytest.raises(DoorwardError, match="site key"):
         signing.decode_public_key("not a key")
+
+
+def test_two_people_cannot_share_a_code():
+    members = {ANA: Member(name="Ana", codes=("17",)), BEN: Member(name="Ben", codes=("4", "17"))}
+    with pytest.raises(DoorwardError, match="code 17 belongs to two people"):
+        roster().changed(members=members)
