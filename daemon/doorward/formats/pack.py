@@ -14,12 +14,15 @@ from doorward.errors import DoorwardError
 from doorward.formats.archive import decode_arrays, encode_arrays
 
 PACK_VERSION = 1
-SHIPPED_FOLDER = Path(__file__).parent.parent / "packs"
 
 Recipe = Literal["default", "paper"]
 
 # One person's templates for one pack, by trait: "face", "voice" and "lips". A trait may be missing.
 Template = Mapping[str, Arrays]
+
+
+def shipped_path(recipe: Recipe) -> Path:
+    return Path(__file__).parent.parent / "packs" / f"english-{recipe}.pack"
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,4 +61,4 @@ class Pack:
 
     @classmethod
     def shipped(cls, recipe: Recipe = "default") -> Self:
-        return cls.read(SHIPPED_FOLDER / f"english-{recipe}.pack")
+        return cls.read(shipped_path(recipe))
