@@ -4,6 +4,7 @@ Higher scores are more alike, and a score equal to the threshold is accepted. Na
 is rejected at every threshold: an error for a genuine trial, and none for an impostor.
 """
 
+from bisect import bisect_left
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -50,12 +51,22 @@ def eer(genuine: Floats, impostor: Floats) -> float:
     """The equal error rate, interpolated where the two rates cross. NaN without both kinds of trial."""
     if not (genuine.size and impostor.size):
         return np.nan
-    _, fa, fr = det_points(genuine, impostor)
-    after = int(np.argmax(fr >= fa))
-    if after == 0:  # so many scores are missing that no threshold brings false rejects down to the other rate
-        return float(fr[0])
-    around = [after - 1, after]
-    return float(np.interp(0, (fr - fa)[around], fr[around]))
+    # By bisection, not from the whole curve, because `intervals` asks hundreds of times.
+    kinds = _ranked(genuine), _ranked(impostor)
+
+    def rates(threshold: float) -> Rates:
+        passed = [kind.size - int(kind.searchsorted(threshold)) for kind in kinds]
+        return Rates(passed[1] / impostor.size, (genuine.size - passed[0]) / genuine.size)
+
+    def crossed(threshold: float) -> bool:
+        fa, fr = rates(threshold)
+        return fr >= fa
+
+    if crossed(-np.inf):  # so many scores are missing that no threshold brings FR down to FA
+        return rates(-np.inf).fr
+    last = max(kind[: bisect_left(kind, True, key=crossed)].max(initial=-np.inf) for kind in kinds)
+    fa, fr = np.array([rates(last), rates(np.nextafter(last, np.inf))]).T
+    return float(np.interp(0, fr - fa, fr))
 
 
 def eer_threshold(genuine: Floats, impostor: Floats) -> float:
@@ -90,14 +101,13 @@ def intervals(
     made each trial. With a single person to draw for either kind of trial, the ends are NaN.
     """
     names, person = np.unique(np.asarray(people), return_inverse=True)
-    order = np.argsort(scores)  # sorted scores make each of the many later sorts quick
-    kinds = [order[is_genuine[order]], order[~is_genuine[order]]]
+    kinds = [(scores[kind], person[kind]) for kind in (is_genuine, ~is_genuine)]
     random = np.random.default_rng(0)
     values = []
-    if all(np.unique(person[kind]).size > 1 for kind in kinds):
+    if all(np.unique(makers).size > 1 for _, makers in kinds):
         for _ in range(RESAMPLES):
             draws = np.bincount(random.integers(names.size, size=names.size), minlength=names.size)
-            genuine, impostor = (np.repeat(scores[kind], draws[person[kind]]) for kind in kinds)
+            genuine, impostor = (np.repeat(made, draws[makers]) for made, makers in kinds)
             if genuine.size and impostor.size:
                 values.append(statistic(genuine, impostor))
     if not values:
@@ -105,8 +115,12 @@ def intervals(
     return np.percentile(np.array(values), [2.5, 97.5], axis=0)
 
 
+def _ranked(scores: Floats) -> Floats:
+    return np.sort(scores[~np.isnan(scores)]).astype(np.float64)
+
+
 def _accepted(scores: Floats, thresholds: Floats) -> Floats:
-    present = np.sort(scores[~np.isnan(scores)])
+    present = _ranked(scores)
     return (present.size - np.searchsorted(present, thresholds)).astype(np.float64)
 
 

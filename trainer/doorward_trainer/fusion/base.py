@@ -35,7 +35,7 @@ class Fusion(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc]
         return self
 
     def decision_function(self, scores: ArrayLike) -> Floats:
-        """(trials,): above zero where the method itself would accept, and NaN where every expert is absent."""
+        """(trials,): above zero where the method would accept, and NaN where every expert is absent."""
         values = self._checked(scores)
         return np.where(np.isnan(values).all(axis=1), np.nan, self._fuse(values))
 

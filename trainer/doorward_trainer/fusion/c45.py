@@ -53,7 +53,7 @@ class Candidate(NamedTuple):
 
 
 def grow(cases: Cases, discrete: Collection[int] = (), depth: int = 0) -> Node:
-    """The unpruned tree. An attribute in `discrete` gets a branch for each value; the others are cut in two."""
+    """The unpruned tree. An attribute in `discrete` gets a branch for each value; others are cut in two."""
     counts = cases.weights.sum(axis=0)
     if np.count_nonzero(counts) < 2 or depth == MAX_DEPTH:
         return Node(counts)

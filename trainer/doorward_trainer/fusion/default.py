@@ -113,7 +113,7 @@ def _gaussian_model(logits: Floats, genuine: Bools, usable: Bools) -> tuple[Floa
 def _logistic_regression(
     points: Floats, genuine: Bools, prior: Floats, widths: Floats, caps: Floats
 ) -> tuple[Floats, float]:
-    """Weights from 0 to `caps`, under a Gaussian prior, and a bias. Both classes count as the smaller does."""
+    """Weights from 0 to `caps`, under a Gaussian prior, and a bias. Each class counts as the smaller."""
     counts = np.bincount(genuine)
     shares = (counts.min() / counts)[genuine.astype(int)]
     signed = np.column_stack([points, np.ones(len(points))]) * np.where(genuine, 1.0, -1.0)[:, None]

@@ -52,7 +52,7 @@ def _descend(node: Node, scores: Floats) -> Floats:
 
 
 def _leaves(node: Node, box: Floats) -> Iterator[tuple[float, Floats]]:
-    """Each leaf's score and box, (3, experts): lower edge, upper edge, and the log of the branches' shares."""
+    """Each leaf's score and box, (3, experts): lower edge, upper edge, and log of the branches' shares."""
     if node.split is None:
         yield _leaf_score(node), box
         return
