@@ -1,0 +1,112 @@
+"""Wires the parts of a door together."""
+
+import fcntl
+import logging
+import os
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from importlib.metadata import version
+from pathlib import Path
+from typing import NoReturn
+
+from doorward.capture.live import LiveSensors
+from doorward.door.attempt import Parts
+from doorward.door.clock import Clock
+from doorward.door.gate import Gate
+from doorward.door.identity import door_key
+from doorward.door.loop import Door
+from doorward.door.ports import Panel, Sensors
+from doorward.door.releases import ActiveRelease
+from doorward.door.store import Store
+from doorward.errors import DoorwardError
+from doorward.link.broker import Broker
+from doorward.link.locks import connect_lock
+from doorward.link.speaker import Speaker
+from doorward.link.systemd import Watchdog, notify
+from doorward.link.topics import Display, Inbox, MqttPublisher, door_root
+from doorward.settings.door import DoorSettings
+
+log = logging.getLogger(__name__)
+
+
+def run_door(settings: DoorSettings) -> NoReturn:
+    with ExitStack() as stack:
+        settings.state.mkdir(mode=0o700, parents=True, exist_ok=True)
+        stack.enter_context(only_daemon(settings.state))
+        # First, so that the devices open while the models load.
+        sensors = _open_sensors(settings, stack)
+        clock = Clock(settings.clock)
+        store = stack.enter_context(closing(Store(settings.state, settings.audit, clock)))
+        key = door_key(settings.state)
+        release = ActiveRelease(settings, store)
+        broker = stack.enter_context(closing(Broker(settings.broker, door_root(settings.door))))
+        inbox = Inbox(broker, settings)
+        watchdog = Watchdog()
+
+        def heartbeat() -> None:
+            # If reopening does not cure a hung camera, systemd restarts the service.
+            if sensors.camera_alive:
+                watchdog.feed()
+
+        parts = Parts(
+            settings=settings,
+            clock=clock,
+            store=store,
+            gate=Gate(store, settings.throttle),
+            release=release,
+            sensors=sensors,
+            requests=inbox,
+            publisher=MqttPublisher(broker),
+            panels=_open_panels(settings, broker, inbox, stack),
+            lock=connect_lock(broker, settings.lock, key)
+            if settings.lock and not settings.watch_only
+            else None,
+            heartbeat=heartbeat,
+        )
+        door = Door(parts, key)
+        store.write(
+            "start", {"version": version("doorward"), "watch_only": settings.watch_only, **release.serials}
+        )
+        broker.start()
+        notify("READY=1")
+        log.info("Door %r is running, with %d people.", settings.door, len(release.roster.members))
+        while True:
+            broker.tend()
+            door.step()
+
+
+@contextmanager
+def only_daemon(state: Path) -> Iterator[None]:
+    """Two daemons would each answer a trigger, and fight over the camera."""
+    folder = os.open(state, os.O_RDONLY)
+    try:
+        try:
+            fcntl.flock(folder, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError as error:
+            raise DoorwardError(f"A daemon is already running with {state}. Stop it first.") from error
+        yield
+    finally:
+        os.close(folder)
+
+
+def _open_sensors(settings: DoorSettings, stack: ExitStack) -> Sensors:
+    if settings.replay:
+        from doorward.capture.replay import ReplaySensors  # A real door has no use for the decoders.
+
+        return ReplaySensors(settings.replay)
+    return stack.enter_context(closing(LiveSensors(settings.camera, settings.microphone)))
+
+
+def _open_panels(settings: DoorSettings, broker: Broker, inbox: Inbox, stack: ExitStack) -> list[Panel]:
+    """The speaker comes first, so that the light and the digits appear just as listening starts."""
+    panels: list[Panel] = (
+        [Speaker(settings.speaker, settings.messages.prompt)] if settings.speaker.enabled else []
+    )
+    if settings.gpio.button is not None or settings.gpio.light is not None:
+        from doorward.link import gpio
+
+        if settings.gpio.button is not None:
+            stack.enter_context(gpio.button(settings.gpio.button, lambda: inbox.offer("button")))
+        if settings.gpio.light is not None:
+            panels.append(stack.enter_context(closing(gpio.Light(settings.gpio.light))))
+    return [*panels, Display(broker)]

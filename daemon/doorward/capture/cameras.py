@@ -1,0 +1,75 @@
+"""Cameras as endless streams of frames. They can hang, so run them through `capture.device`."""
+
+import time
+from collections.abc import Iterator
+
+import numpy as np
+
+from doorward.arrays import Pixels
+from doorward.errors import DoorwardError
+from doorward.media import Frame
+from doorward.settings.door import CameraSettings
+
+
+def camera_frames(settings: CameraSettings) -> Iterator[Frame]:
+    pictures = _usb_pictures(settings) if settings.source == "usb" else _pi_pictures(settings)
+    for time_s, rgb in pictures:
+        upright = np.rot90(rgb, -settings.rotation // 90)
+        yield Frame(time_s - settings.lag_ms / 1000, np.ascontiguousarray(upright))
+
+
+def _pi_pictures(settings: CameraSettings) -> Iterator[tuple[float, Pixels]]:
+    try:
+        from picamera2 import Picamera2
+    except (ImportError, ValueError) as error:  # ValueError: it was built for another numpy
+        raise DoorwardError(
+            f"Cannot load picamera2 ({error}). On a Pi, install python3-picamera2 with apt and use a "
+            "virtual environment with --system-site-packages and the system's numpy. "
+            'For a webcam, set camera.source = "usb".'
+        ) from error
+    frame_us = round(1e6 / settings.frame_rate)
+    try:
+        camera = Picamera2(settings.index)
+        camera.configure(
+            camera.create_video_configuration(
+                # Format names read backwards: this one gives R, G, B.
+                main={"size": (settings.width, settings.height), "format": "BGR888"},
+                controls={"FrameDurationLimits": (frame_us, frame_us)},
+            )
+        )
+        camera.start()
+    except (IndexError, RuntimeError) as error:
+        raise DoorwardError(
+            f"Cannot open Pi camera {settings.index} ({error}). Check its cable, that no other program "
+            "uses it, and that this user is in the group `video`."
+        ) from error
+    while True:
+        request = camera.capture_request()
+        try:
+            rgb, metadata = request.make_array("main"), request.get_metadata()
+        finally:
+            request.release()
+        # The stamp is the monotonic time at which the exposure of the first row ended.
+        yield metadata["SensorTimestamp"] / 1e9 - metadata["ExposureTime"] / 2e6, rgb
+
+
+def _usb_pictures(settings: CameraSettings) -> Iterator[tuple[float, Pixels]]:
+    import cv2
+
+    name = settings.path or f"number {settings.index}"
+    camera = cv2.VideoCapture(settings.path) if settings.path else cv2.VideoCapture(settings.index)
+    if not camera.isOpened():
+        raise DoorwardError(
+            f"Cannot open the camera ({name}). Check that it is plugged in, that no other program uses it, "
+            "and that you have permission: on macOS under Privacy & Security > Camera, "
+            "on Linux as a member of the group `video`."
+        )
+    camera.set(cv2.CAP_PROP_FRAME_WIDTH, settings.width)
+    camera.set(cv2.CAP_PROP_FRAME_HEIGHT, settings.height)
+    camera.set(cv2.CAP_PROP_FPS, settings.frame_rate)
+    while camera.grab():
+        time_s = time.monotonic()  # before decoding, whose duration varies
+        decoded, bgr = camera.retrieve()
+        if decoded:
+            yield time_s, np.asarray(cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB), np.uint8)
+    raise DoorwardError(f"The camera ({name}) gives no pictures. Check its cable and its permission.")

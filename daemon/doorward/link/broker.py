@@ -1,0 +1,191 @@
+"""The connection to the MQTT broker.
+
+It speaks MQTT 3.1.1 with a clean session and sends at QoS 0 only. paho and the broker both keep
+messages of a higher QoS and deliver them after an outage, which an unlock must never be.
+"""
+
+import logging
+import secrets
+import socket
+import ssl
+import struct
+import threading
+import time
+from collections import defaultdict
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+
+from paho.mqtt.client import Client, MQTTMessage
+from paho.mqtt.enums import CallbackAPIVersion, MQTTErrorCode
+from paho.mqtt.reasoncodes import ReasonCode
+
+from doorward.errors import DoorwardError
+from doorward.settings.door import BrokerSettings
+
+MAX_PAYLOAD_BYTES = 16_384
+KEEPALIVE_S = 10
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Message:
+    topic: str
+    payload: bytes
+    retained: bool  # old news, which the broker kept
+
+
+class Broker:
+    """Subscribe, then `start`. Handlers run on the network thread, so they only parse and note."""
+
+    def __init__(self, settings: BrokerSettings, root: str, *, announce: bool = True) -> None:
+        """`announce=False` is for a tool that runs beside the daemon, and must not pose as it."""
+        self.root = root
+        self.fault: str | None = None
+        self._settings = settings
+        self._handlers: defaultdict[str, list[Callable[[Message], None]]] = defaultdict(list)
+        self._retained: dict[str, bytes] = {}
+        self._retaining = threading.Lock()
+        self._ready = threading.Event()
+        self._awaited = (b"", threading.Event())
+        self._status = f"{root}/status" if announce else None
+        # With a fixed id, the broker drops a dead connection at once, and sends its will before our news.
+        name = root if announce else f"{root}/{secrets.token_hex(4)}"
+        self._client = _client(settings, name.replace("/", "-"))
+        self._client.on_connect = self._on_connect
+        self._client.on_subscribe = self._on_subscribe
+        self._client.on_disconnect = self._on_disconnect
+        self._client.on_connect_fail = self._on_connect_fail
+        self._client.on_message = self._on_message
+        if self._status:
+            self._client.will_set(self._status, b"offline", qos=1, retain=True)
+        self.subscribe(f"{root}/ping", self._on_ping)
+
+    def subscribe(self, topic: str, handler: Callable[[Message], None]) -> None:
+        self._handlers[topic].append(handler)
+
+    def start(self) -> None:
+        self._client.connect_async(*self._settings.address, keepalive=KEEPALIVE_S)
+        self._client.loop_start()
+
+    def tend(self) -> None:
+        """Start the network thread again if an error has ended it."""
+        if self._client.loop_start() == MQTTErrorCode.MQTT_ERR_SUCCESS:
+            log.warning("The MQTT thread had ended, and was started again.")
+            self.abort()
+
+    def close(self) -> None:
+        if self._status and self._ready.is_set():
+            # The will is sent only when a connection breaks.
+            self._client.publish(self._status, b"offline", retain=True)
+            self.round_trip(time.monotonic() + 1)
+        self._client.disconnect()
+
+    def wait_until_connected(self, timeout_s: float) -> None:
+        if not self._ready.wait(timeout_s):
+            raise DoorwardError(self.fault or self._unreachable())
+
+    def send(self, topic: str, payload: bytes) -> bool:
+        """Hand over a message if there is a connection. It is never kept for a later one."""
+        return (
+            self._ready.is_set() and self._client.publish(topic, payload).rc == MQTTErrorCode.MQTT_ERR_SUCCESS
+        )
+
+    def retain(self, topic: str, payload: bytes) -> None:
+        """Publish now and on each new connection, since a broker may forget when it restarts."""
+        with self._retaining:
+            self._retained[topic] = payload
+            if self._ready.is_set():
+                self._client.publish(topic, payload, retain=True)
+
+    def round_trip(self, deadline_s: float) -> bool:
+        """Whether the broker, and so all that was sent before, gets a fresh message back to us in time."""
+        token, returned = self._awaited = secrets.token_hex(8).encode(), threading.Event()
+        return self.send(f"{self.root}/ping", token) and returned.wait(deadline_s - time.monotonic())
+
+    def abort(self) -> None:
+        """Reset the connection, so that the kernel forgets what it has not delivered and stops retrying."""
+        if isinstance(connection := self._client.socket(), socket.socket):
+            self._ready.clear()
+            with suppress(OSError):
+                connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+                # paho then reads an end of file, closes and reconnects. TLS's own method would unwrap it.
+                socket.socket.shutdown(connection, socket.SHUT_RD)
+
+    def _on_ping(self, message: Message) -> None:
+        token, returned = self._awaited
+        if message.payload == token:
+            returned.set()
+
+    def _on_connect(
+        self, client: Client, _data: object, _flags: object, reason: ReasonCode, _more: object
+    ) -> None:
+        if reason.is_failure:
+            self._complain(f"The broker refused us ({reason}). Check broker.username and password_file.")
+            return
+        if isinstance(connection := client.socket(), socket.socket):
+            connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        client.subscribe([(topic, 0) for topic in self._handlers])
+
+    def _on_subscribe(
+        self, client: Client, _data: object, _id: int, reasons: list[ReasonCode], _more: object
+    ) -> None:
+        for topic, reason in zip(self._handlers, reasons, strict=False):
+            if reason.is_failure:
+                log.error("The broker does not let us read %s. Add it to this account's ACL.", topic)
+        with self._retaining:
+            self._ready.set()
+            self.fault = None
+            for topic, payload in self._retained.items():
+                client.publish(topic, payload, retain=True)
+        if self._status:
+            client.publish(self._status, b"online", retain=True)
+        log.info("Connected to the broker.")
+
+    def _on_disconnect(
+        self, _client: Client, _data: object, _flags: object, reason: ReasonCode, _more: object
+    ) -> None:
+        self._ready.clear()
+        if reason.is_failure and self.fault is None:
+            self._complain(self._unreachable())
+
+    def _on_connect_fail(self, _client: Client, _data: object) -> None:
+        self._complain(self._unreachable())
+
+    def _on_message(self, _client: Client, _data: object, received: MQTTMessage) -> None:
+        if len(received.payload) <= MAX_PAYLOAD_BYTES:
+            for handler in self._handlers.get(received.topic, ()):
+                handler(Message(received.topic, received.payload, bool(received.retain)))
+
+    def _unreachable(self) -> str:
+        host, port = self._settings.address
+        cure = (
+            ", and that broker.ca_file signed its certificate for that name" if self._settings.ca_file else ""
+        )
+        return (
+            f"Cannot reach the broker at {host}:{port}. Check broker.host and port, that it is running{cure}."
+        )
+
+    def _complain(self, fault: str) -> None:
+        # Once only: a line for each retry would wear out an SD card.
+        if fault != self.fault:
+            log.error("%s", fault)
+        self.fault = fault
+
+
+def _client(settings: BrokerSettings, name: str) -> Client:
+    client = Client(CallbackAPIVersion.VERSION2, client_id=name, clean_session=True)
+    client.reconnect_delay_set(1, 4)
+    client.suppress_exceptions = True
+    client.enable_logger(logging.getLogger("paho"))
+    if settings.username:
+        client.username_pw_set(settings.username, settings.password)
+    if settings.ca_file:
+        try:
+            client.tls_set_context(ssl.create_default_context(cafile=settings.ca_file))
+        except OSError as error:
+            raise DoorwardError(
+                f"broker.ca_file: cannot use {settings.ca_file} ({error}). Give the CA's certificate, as PEM."
+            ) from error
+    return client
