@@ -1,0 +1,97 @@
+"""Options that the commands of a site share."""
+
+import os
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from datetime import datetime
+from fractions import Fraction
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+
+if TYPE_CHECKING:
+    from doorward.formats.pack import Pack
+    from doorward.formats.roster import Member
+    from doorward_trainer.site.folder import Site
+
+Function = TypeVar("Function", bound=Callable[..., None])
+
+PASSPHRASE_VARIABLE = "DOORWARD_PASSPHRASE"
+
+site_option = click.option(
+    "--site",
+    "folder",
+    type=click.Path(file_okay=False, path_type=Path),
+    default="site",
+    envvar="DOORWARD_SITE",
+    show_default=True,
+    show_envvar=True,
+    help="The site's folder.",
+)
+
+
+def opened(folder: Path) -> AbstractContextManager["Site"]:
+    from doorward_trainer.site.folder import open_site
+
+    def ask() -> str:
+        return os.environ.get(PASSPHRASE_VARIABLE) or str(click.prompt("Site passphrase", hide_input=True))
+
+    return open_site(folder, ask)
+
+
+def new_passphrase() -> str:
+    question = "New passphrase (empty for none)"
+    return str(click.prompt(question, "", hide_input=True, confirmation_prompt=True, show_default=False))
+
+
+def named_pack(name: str) -> "Pack":
+    from doorward.formats.pack import Pack
+
+    return Pack.shipped() if name == "shipped" else Pack.read(Path(name))
+
+
+class Rate(click.ParamType):
+    name = "rate"
+
+    def convert(self, value: object, param: click.Parameter | None, ctx: click.Context | None) -> float:
+        try:
+            return float(Fraction(str(value))) if "/" in str(value) else float(str(value))
+        except (ValueError, ArithmeticError):
+            self.fail(f"{value!r} is not a rate. Write it as 1/10000 or 0.0001.", param, ctx)
+
+
+_DAY = click.DateTime(["%Y-%m-%d"])
+_RULE_OPTIONS = (
+    click.option("--door", "doors", multiple=True, help="Admit at this door, not at all. Repeat for more."),
+    click.option("--group", "groups", multiple=True, help="Admit at this group's doors, not at all."),
+    click.option(
+        "--hours", multiple=True, help="Admit only then, as 'mon-fri 08:00-18:00'. Repeat for more."
+    ),
+    click.option("--from", "first_day", type=_DAY, help="The first day of a pass."),
+    click.option("--until", "last_day", type=_DAY, help="The last day of a pass."),
+    click.option("--pace", type=click.FloatRange(1, 4), help="Allow this many times as long to answer."),
+    click.option("--code", "codes", multiple=True, help="A card or keypad number that claims this identity."),
+)
+
+
+def rule_options(function: Function) -> Function:
+    for option in reversed(_RULE_OPTIONS):
+        function = option(function)
+    return function
+
+
+def with_rules(member: "Member", options: dict[str, Any]) -> "Member":
+    """Apply the values of `rule_options`. Each that was given replaces the rule of its kind."""
+    from doorward_trainer.site.wording import parse_hours
+
+    changes = {
+        name: value.date() if isinstance(value, datetime) else value
+        for name, value in options.items()
+        if value
+    }
+    if "hours" in changes:
+        changes["hours"] = tuple(map(parse_hours, options["hours"]))
+    if "groups" in changes and member.doors == "all":
+        changes.setdefault("doors", ())
+    return member.changed(**changes)

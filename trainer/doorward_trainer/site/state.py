@@ -1,0 +1,122 @@
+"""What `site.json` holds. Replacing that one file is what makes any change to a site take effect."""
+
+import secrets
+import unicodedata
+from collections.abc import Iterable
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Literal, Self
+
+from pydantic import AwareDatetime
+
+from doorward.errors import DoorwardError
+from doorward.formats.roster import Member, RandomId, Roster, Serial, SiteRules
+from doorward.formats.signing import Record
+from doorward.media import Words
+
+STATE_FILE = "site.json"
+
+ClipKind = Literal["video", "sound", "photo"]
+
+
+class Consent(Record):
+    given_at: AwareDatetime
+    statement: str
+
+
+class StoredClip(Record):
+    file: RandomId  # in the vault
+    sha256: str
+    kind: ClipKind
+    words: Words
+    added_at: AwareDatetime
+
+
+class Person(Record):
+    member: Member
+    consent: Consent
+    clips: tuple[StoredClip, ...]
+    template: RandomId  # a file in the vault, made with the site's present models
+
+
+class SiteState(Record):
+    version: Literal[1] = 1
+    site: RandomId
+    serial: Serial
+    rules: SiteRules
+    models: RandomId  # a folder under models/, with the pack and the networks
+    people: dict[RandomId, Person]
+    removed: tuple[RandomId, ...]
+
+    @classmethod
+    def read(cls, folder: Path) -> Self:
+        path = folder / STATE_FILE
+        if not path.is_file():
+            raise DoorwardError(
+                f"{folder} is not a site. Make one with `doorward init`, or name it with --site."
+            )
+        return cls.from_json(path.read_bytes(), str(path))
+
+    def roster(self) -> Roster:
+        return Roster.checked(
+            site=self.site,
+            serial=self.serial,
+            issued_at=datetime.now(UTC),
+            rules=self.rules,
+            members={person_id: person.member for person_id, person in self.people.items()},
+            removed=self.removed,
+        )
+
+    def with_person(self, person_id: str, person: Person) -> Self:
+        return self.changed(people=self.people | {person_id: person})
+
+    def with_group(self, group: str, doors: tuple[str, ...]) -> Self:
+        return self.changed(rules=self.rules.changed(group_doors=self.rules.group_doors | {group: doors}))
+
+    def without_group(self, group: str) -> Self:
+        """Its members leave it, so that a later group of the same name starts empty."""
+        self._check_groups([group])
+        people = {
+            key: person.changed(
+                member=person.member.changed(
+                    groups=tuple(each for each in person.member.groups if each != group)
+                )
+            )
+            for key, person in self.people.items()
+        }
+        others = {name: doors for name, doors in self.rules.group_doors.items() if name != group}
+        return self.changed(people=people, rules=self.rules.changed(group_doors=others))
+
+    def find(self, name_or_id: str) -> str:
+        """Return a person's id."""
+        person_id = name_or_id if name_or_id in self.people else self._named(name_or_id)
+        if person_id is None:
+            raise DoorwardError(
+                f"Nobody called {name_or_id!r} is enrolled. `doorward people` lists everyone."
+            )
+        return person_id
+
+    def check_member(self, member: Member, person_id: str | None = None) -> None:
+        """Raise DoorwardError if these rules clash with the rest of the site."""
+        if self._named(member.name) not in (None, person_id):
+            raise DoorwardError(
+                f"{member.name} is already enrolled. Give them more recordings with `doorward enrol --add`, "
+                "or give a namesake a name that differs."
+            )
+        self._check_groups(member.groups)
+
+    def _check_groups(self, groups: Iterable[str]) -> None:
+        if unknown := set(groups) - self.rules.group_doors.keys():
+            raise DoorwardError(f"There is no group {min(unknown)!r}. Make it with `doorward group`.")
+
+    def _named(self, name: str) -> str | None:
+        matches = (key for key, person in self.people.items() if _folded(person.member.name) == _folded(name))
+        return next(matches, None)
+
+
+def random_id() -> str:
+    return secrets.token_hex(8)
+
+
+def _folded(name: str) -> list[str]:
+    return unicodedata.normalize("NFKC", name).casefold().split()
