@@ -1,0 +1,1 @@
+"""The demo: synthetic people, the real daemon and a virtual lock."""
