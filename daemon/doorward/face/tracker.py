@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -30,7 +31,12 @@ class Sighting:
     fresh: bool = True  # False: this frame came too soon after the last, whose sighting this repeats
     crowded: bool | None = None  # whether another face is about as near; None: not searched in this frame
 
-    @property
+    def mesh_in(self, placement: Floats) -> Floats:
+        """The landmarks with their depth (468, 3), in the pixels of a crop."""
+        flat = (self.landmarks - placement[:, 2]) @ np.linalg.inv(placement[:, :2]).T
+        return np.column_stack([flat, self.depth / magnification(placement)])
+
+    @cached_property
     def box(self) -> Box:
         first, second = OUTER_EYE_CORNERS
         across = self.landmarks[second] - self.landmarks[first]

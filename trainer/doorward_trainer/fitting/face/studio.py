@@ -1,0 +1,134 @@
+"""New pictures of a face from one photo: turned, relit, and taken by a door's kind of camera."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import cv2
+import numpy as np
+
+from doorward.arrays import Floats, Pixels
+from doorward.face.geometry import cut, square
+from doorward.face.tracker import Sighting
+from doorward_trainer.fitting.face.relief import depth_map
+
+SIDE_PX = 256
+FACE_PX = 150
+
+
+@dataclass(frozen=True)
+class Camera:
+    """What all pictures at one door have in common."""
+
+    face_px: float
+    blur_px: float  # of the lens, at FACE_PX
+    noise: float  # standard deviation, in levels of 255
+    exposure: float = 1.0
+    gamma: float = 1.0
+    tint: tuple[float, float, float] = (1.0, 1.0, 1.0)
+    grey: bool = False
+    lamp: tuple[float, float] = (0.0, 0.0)  # the main light's offset to the right and downwards
+    jpeg_quality: int = 85
+
+
+CAMERAS = (
+    Camera(150, 0.3, 1.5),
+    Camera(140, 0.8, 3.0, exposure=0.7, tint=(1.15, 0.95, 0.7), lamp=(0.0, -1.0)),
+    Camera(120, 0.6, 2.0, exposure=1.15, gamma=0.8, tint=(0.85, 1.0, 1.1), lamp=(0.8, -0.3), jpeg_quality=50),
+    Camera(85, 0.8, 2.0, gamma=1.2, grey=True, lamp=(0.0, -0.4)),
+    Camera(110, 1.0, 3.0, exposure=0.35, gamma=1.2, lamp=(-0.8, 0.0)),
+    Camera(130, 2.2, 2.0, exposure=0.8, gamma=1.4, lamp=(0.0, 0.5), jpeg_quality=60),
+    Camera(68, 1.0, 3.0, exposure=0.8, lamp=(-0.3, -0.6), jpeg_quality=60),
+    Camera(100, 1.2, 6.0, exposure=0.6, gamma=0.8, grey=True),
+)
+
+
+@dataclass(frozen=True)
+class Sitter:
+    """One photo of a face, upright and in the middle, with its shape."""
+
+    rgb: Pixels  # (SIDE_PX, SIDE_PX, 3)
+    depth: Floats  # (SIDE_PX, SIDE_PX) px
+
+    @classmethod
+    def from_photo(cls, rgb: Pixels, sighting: Sighting) -> Self:
+        box = sighting.box
+        placement = square(box.centre, box.side_px * SIDE_PX / FACE_PX, box.roll, SIDE_PX)
+        mesh = sighting.mesh_in(placement)
+        return cls(cut(rgb, placement, (SIDE_PX, SIDE_PX)), depth_map(mesh, (SIDE_PX, SIDE_PX)))
+
+    def shoot(self, camera: Camera, carelessness: float, random: np.random.Generator) -> Pixels:
+        """A picture. `carelessness`, from 0 to 1, scales how far pose, light and steadiness stray."""
+        lamp = camera.lamp + random.normal(0, 0.2 + 0.6 * carelessness, 2)
+        scene = self.rgb * self._shading(lamp, random)[..., None]
+        scene = self._with_backdrop(scene, random)
+        yaw, pitch, roll = np.radians(random.uniform(-1, 1, 3) * [28, 16, 12]) * (0.4 + 0.6 * carelessness)
+        scene = self._turned(scene, yaw, pitch, roll, random)
+        return _exposed(scene, camera, carelessness, random)
+
+    def _shading(self, lamp: Floats, random: np.random.Generator) -> Floats:
+        down, across = np.gradient(self.depth)
+        facing = (across * lamp[0] + down * lamp[1] + 1) / np.sqrt(
+            (across**2 + down**2 + 1) * (lamp @ lamp + 1)
+        )
+        ambient = random.uniform(0.25, 0.7)
+        shading = (ambient + (1 - ambient) * np.maximum(facing, 0)) * np.exp(0.12 * _blotches(5, 1, random))
+        return np.asarray(0.85 * shading / shading[64:192:4, 64:192:4].max(), np.float32)
+
+    def _with_backdrop(self, scene: Floats, random: np.random.Generator) -> Floats:
+        """A studio's plain wall would let the models trust what lies beside the head."""
+        down, across = (np.indices((SIDE_PX, SIDE_PX), np.float32) - SIDE_PX / 2) / FACE_PX
+        outside = np.clip((np.hypot(across / 0.5, (down + 0.08) / 0.7) - 1) * 20, 0, 1)[..., None]
+        backdrop = random.uniform(20, 200) * np.exp(0.35 * _blotches(int(random.integers(3, 20)), 1, random))
+        return np.asarray(scene + outside * (backdrop[..., None] - scene), np.float32)
+
+    def _turned(
+        self, scene: Floats, yaw: float, pitch: float, roll: float, random: np.random.Generator
+    ) -> Floats:
+        # Each new pixel's source depends on the depth there, so it is found by iteration, on a coarse grid.
+        coarse = (np.arange(SIDE_PX // 4, dtype=np.float32) + 0.5) * 4 - SIDE_PX / 2
+        across, down = np.meshgrid(coarse, coarse)
+        across, down = (
+            across * np.cos(roll) - down * np.sin(roll),
+            across * np.sin(roll) + down * np.cos(roll),
+        )
+        source = np.zeros((*across.shape, 2), np.float32)
+        depth = np.zeros_like(across)
+        for _ in range(8):
+            source[..., 0] = (across - depth * np.sin(yaw)) / np.cos(yaw) + (SIDE_PX - 1) / 2
+            source[..., 1] = (down - depth * np.sin(pitch)) / np.cos(pitch) + (SIDE_PX - 1) / 2
+            depth = (depth + _sampled(self.depth, source)) / 2
+        # Skin moves a little from day to day, with expression, and with the lens's perspective.
+        return _sampled(scene, _enlarged(source) + 0.9 * _blotches(7, 2, random))
+
+
+def _exposed(scene: Floats, camera: Camera, carelessness: float, random: np.random.Generator) -> Pixels:
+    shake_px = random.exponential(0.7 * carelessness, 2)
+    blur_x, blur_y = np.hypot(camera.blur_px, shake_px)
+    side_px = round(SIDE_PX * camera.face_px / FACE_PX * random.uniform(0.9, 1.1))
+    blurred = cv2.GaussianBlur(scene, (0, 0), sigmaX=blur_x, sigmaY=blur_y)
+    image = cv2.resize(blurred, (side_px, side_px), interpolation=cv2.INTER_AREA)
+    exposure = camera.exposure * np.exp(random.normal(0, 0.1 + 0.25 * carelessness))
+    image = (
+        cv2.pow(np.maximum(image / 255, 0), camera.gamma)
+        * np.float32(255 * exposure)
+        * np.float32(camera.tint)
+    )
+    image += camera.noise * random.standard_normal((side_px, side_px, 1), np.float32)
+    pixels = np.clip(image, 0, 255).astype(np.uint8)
+    stored = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY if camera.grey else cv2.COLOR_RGB2BGR)
+    _, jpeg = cv2.imencode(".jpg", stored, [cv2.IMWRITE_JPEG_QUALITY, camera.jpeg_quality])
+    return np.asarray(cv2.imdecode(jpeg, cv2.IMREAD_COLOR_RGB), np.uint8)
+
+
+def _blotches(cells: int, channels: int, random: np.random.Generator) -> Floats:
+    return _enlarged(random.standard_normal((cells, cells, channels), np.float32), cv2.INTER_CUBIC)
+
+
+def _enlarged(field: Floats, interpolation: int = cv2.INTER_LINEAR) -> Floats:
+    return np.asarray(cv2.resize(field, (SIDE_PX, SIDE_PX), interpolation=interpolation), np.float32)
+
+
+def _sampled(image: Floats, source: Floats) -> Floats:
+    return np.asarray(
+        cv2.remap(image, source, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE), np.float32
+    )
