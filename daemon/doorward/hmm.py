@@ -284,3 +284,44 @@ def split_components(model: Model) -> Model:
     step = 0.2 * np.sqrt(model.variances)
     means = np.concatenate([model.means - step, model.means + step], axis=1)
     return Model(np.tile(model.weights / 2, 2), means, np.tile(model.variances, (1, 2, 1)), model.stay)
+
+
+def advance(entry: Floats, log_emissions: Floats) -> Floats:
+    """Carry Viterbi through a chain, for searches that share their beginnings. Transitions cost nothing.
+
+    `entry` and the result are (..., frames + 1): the best score for entering the chain, and for leaving it,
+    after so many frames. `log_emissions` is (states, ..., frames).
+    """
+    sums = np.zeros((*log_emissions.shape[:-1], log_emissions.shape[-1] + 1), log_emissions.dtype)
+    np.cumsum(log_emissions, axis=-1, out=sums[..., 1:])
+    for row in sums:
+        best = np.maximum.accumulate(entry - row, axis=-1)
+        row[..., 1:] += best[..., :-1]
+        row[..., 0] = -np.inf
+        entry = row
+    return entry
+
+
+def align_chains(log_emissions: Floats) -> Ints:
+    """(frames, states, models) -> (frames, models): each frame's state on each model's best path.
+
+    A path visits every state in turn, so it needs as many frames. It leaves each state once, so transitions
+    matter only as the log probability of staying, which the caller may add to the emissions. With hundreds
+    of models to trace back, a loop over frames is the quicker one: its rows run across the models.
+    """
+    frames, states, models = log_emissions.shape
+    scores = np.full((states + 1, models), -np.inf, log_emissions.dtype)
+    scores[1] = log_emissions[0, 0]
+    earlier, present = scores[:-1], scores[1:]
+    best = np.empty_like(present)
+    moved = np.zeros(log_emissions.shape, np.bool_)
+    for emissions, entered in zip(log_emissions[1:], moved[1:], strict=True):
+        np.greater(earlier, present, out=entered)
+        np.maximum(earlier, present, out=best)
+        np.add(best, emissions, out=present)
+    steps = moved.reshape(frames, -1)
+    cells = np.empty((frames, models), np.intp)
+    cells[-1] = (states - 1) * models + np.arange(models)
+    for frame in range(frames - 1, 0, -1):
+        cells[frame - 1] = cells[frame] - models * steps[frame].take(cells[frame])
+    return cells // models

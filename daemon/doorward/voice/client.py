@@ -1,0 +1,143 @@
+"""A person's own word models, learnt from their enrolment in whatever language they speak."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from doorward import hmm
+from doorward.arrays import Arrays, Floats
+from doorward.voice.challenge import leads
+from doorward.voice.probe import VoiceProbe
+from doorward.voice.words import (
+    GAP,
+    WORST_FRAME,
+    Alignment,
+    Fits,
+    World,
+    forms,
+    guess_spans,
+    state_sums,
+)
+
+# Someone speaks the pack's language if the world models pick this share of their digits. Chance is a tenth.
+_NATIVE_SHARE = 0.5
+_REALIGNMENTS = 3
+# How many frames of a person's own the world's mean and variance count as.
+_MEAN_RELEVANCE = 2.0
+_VARIANCE_RELEVANCE = 30.0
+# In reading digits, the weight of a person's own models beside the world's.
+_OWN_WEIGHT = 0.6
+_BAUM_WELCH_ROUNDS = 3
+# Three sayings cannot show how much a state varies: without adaptation, this share of the world's is the least.
+_LEAST_VARIANCE = 0.5
+
+
+@dataclass(frozen=True)
+class Client:
+    """One Gaussian for each of the world's word states. Arrays of a gallery have `people` as a first axis."""
+
+    native: bool  # whether the world's digits are this person's too
+    means: Floats  # (word states, dimensions)
+    variances: Floats
+    stay: Floats  # (word states,)
+    counts: Floats  # (word states,) frames of enrolment; none for a form of zero that was not said
+
+    @classmethod
+    def from_arrays(cls, arrays: Arrays) -> Self:
+        names = ("means", "variances", "stay", "counts")
+        return cls(bool(arrays["native"]), *(arrays[name].astype(np.float32) for name in names))
+
+    def to_arrays(self) -> Arrays:
+        return {
+            name: np.asarray(value, bool if name == "native" else np.float16)
+            for name, value in vars(self).items()
+        }
+
+    def fits(self, probe: VoiceProbe) -> Fits:
+        """The probe against this person's digits, helped by the world's if they are the same words."""
+        model = hmm.Model(
+            np.ones_like(self.stay)[:, None], self.means[:, None], self.variances[:, None], self.stay
+        )
+        emissions = hmm.component_scores(model.coefficients(), hmm.powers(probe.features.frames))[0]
+        known = self.counts > 0
+        world = probe.fits
+        # In pauses the world's silence is the measure. In speech it is the person's own best state.
+        best = np.maximum(emissions[known].max(axis=0), world.best + world.gap)
+        own = np.maximum(emissions - best, -WORST_FRAME)
+        if self.native:
+            own = np.where(known[:, None], _OWN_WEIGHT * own + (1 - _OWN_WEIGHT) * world.states, world.states)
+        else:
+            own[~known] = -WORST_FRAME
+        return Fits(own, world.gap, best)
+
+
+def speaks_world_language(world: World, probes: Sequence[VoiceProbe]) -> bool:
+    right = np.concatenate([leads(world, probe.fits, probe.words).over_rivals > 0 for probe in probes])
+    return bool(right.mean() >= _NATIVE_SHARE)
+
+
+def segment(world: World, probes: Sequence[VoiceProbe], native: bool) -> list[Alignment]:
+    """Each enrolment recording's digits and states."""
+    by_world = [probe.alignment for probe in probes if probe.alignment]
+    if native:
+        return by_world
+    alignments = []
+    for probe, fallback in zip(probes, by_world, strict=True):
+        spans = guess_spans(probe.features, len(probe.words))
+        said = [forms(word)[0] for word in probe.words]
+        alignments.append(
+            world.spread(fallback.spans if spans is None else spans, said, len(fallback.states))
+        )
+    for _ in range(_REALIGNMENTS):
+        for index, probe in enumerate(probes):
+            # A recording's own frames would hold its boundaries where they are, so they count for little.
+            weights = [0.05 if other == index else 1.0 for other in range(len(probes))]
+            client = adapt(world, probes, alignments, native=False, weights=weights)
+            alignments[index] = world.align(client.fits(probe), probe.words) or alignments[index]
+    return alignments
+
+
+def adapt(
+    world: World,
+    probes: Sequence[VoiceProbe],
+    alignments: Sequence[Alignment],
+    *,
+    native: bool,
+    weights: Sequence[float] | None = None,
+) -> Client:
+    """MAP estimates, with the world's states as the prior. For another language only their spread is of use."""
+    moments = sum(
+        weight * state_sums(alignment.states, hmm.powers(probe.features.frames), world.word_states)
+        for probe, alignment, weight in zip(probes, alignments, weights or [1.0] * len(probes), strict=True)
+    )
+    prior_means, prior_variances = world.pooled.means[:, 0], world.pooled.variances[:, 0]
+    squares, sums, counts = np.split(moments, [prior_means.shape[1], -1], axis=1)
+    relevance = _MEAN_RELEVANCE if native else 1e-4
+    if not native:
+        prior_variances = prior_variances.mean(axis=0)
+    means = (sums + relevance * prior_means) / (counts + relevance)
+    scatter = np.maximum(squares - 2 * means * sums + counts * means**2, 0)
+    variances = (scatter + _VARIANCE_RELEVANCE * prior_variances) / (counts + _VARIANCE_RELEVANCE)
+    return Client(native, means, variances, world.pooled.stay, counts[:, 0])
+
+
+def retrain(
+    world: World, start: Client, probes: Sequence[VoiceProbe], alignments: Sequence[Alignment]
+) -> Client:
+    """The papers' client: maximum likelihood on the segmented digits, by Baum-Welch."""
+    sayings: dict[int, list[Floats]] = {}
+    for probe, alignment in zip(probes, alignments, strict=True):
+        for first, stop in alignment.spans:
+            if alignment.states[first] != GAP:
+                sayings.setdefault(world.form_of(alignment.states[first]), []).append(
+                    probe.features.frames[first:stop]
+                )
+    model = hmm.Model(world.pooled.weights, start.means[:, None], start.variances[:, None], start.stay)
+    for _ in range(_BAUM_WELCH_ROUNDS):
+        statistics = hmm.Statistics(model)
+        for form, utterances in sayings.items():
+            statistics.collect(hmm.Graph.chain(world.states_of(form).tolist()), utterances)
+        model = statistics.reestimate(_LEAST_VARIANCE * world.pooled.variances.mean(axis=0))
+    return Client(start.native, model.means[:, 0], model.variances[:, 0], model.stay, start.counts)

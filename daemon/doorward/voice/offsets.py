@@ -1,0 +1,140 @@
+"""The default text-dependent score: does the voice differ from the world's in the way that the client's does?
+
+In each HMM state, the spectrum's offset from the world's is compared with the client's offset there. Their
+product is the leading term of the client-to-world log-likelihood ratio. Dividing by both lengths leaves a
+cosine, whose scale for impostors barely moves with the person, the microphone or the noise.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from doorward import hmm
+from doorward.arrays import Arrays, Floats, Ints
+from doorward.voice.features import Features
+from doorward.voice.probe import VoiceProbe
+from doorward.voice.spectrum import BANDS
+from doorward.voice.words import GAP, WORST_FRAME, Alignment, World, forms
+
+# The offset that all states share is as much the microphone's as the voice's, so it counts for little.
+_COLOUR_WEIGHT = 0.2
+# Two people who speak another language share an offset from the world's: the language. See docs/voice.md.
+_SHARED_LANGUAGE_COSINE = 0.2
+# Softens the choice of the world's states that stand in for a sound of another language.
+_STAND_IN_SHARPNESS = 0.5
+
+
+@dataclass(frozen=True)
+class StateSpectra:
+    """The mean spectrum in each state. Any `...` is a batch."""
+
+    counts: Floats  # (..., states) frames
+    spectra: Floats  # (..., states, BANDS)
+    trust: Floats  # (..., states, BANDS)
+
+    @classmethod
+    def of(cls, features: Sequence[Features], states: Ints, wanted: Ints) -> "StateSpectra":
+        """`states` is (..., frames), for the frames of all `features` in turn; `wanted` are the states to keep."""
+        members = (states[..., None, :] == wanted[:, None]).astype(np.float32)
+        counts = members.sum(axis=-1)
+        values = np.concatenate([np.hstack([each.spectra, each.trust]) for each in features])
+        means = (members.reshape(-1, len(values)) @ values).reshape(*counts.shape, -1)
+        means /= np.maximum(counts, 1)[..., None]
+        return cls(counts, means[..., :BANDS], means[..., BANDS:])
+
+    def offsets(self, centres: Floats) -> tuple[Floats, Floats]:
+        """From `centres`: what is particular to each state (..., states, BANDS), and what all share (..., BANDS)."""
+        weights = np.sqrt(self.counts)[..., None, :]
+        offsets = self.spectra - centres
+        colour = weights @ (offsets * self.trust) / (weights @ self.trust + 1e-6)
+        return (offsets - colour) * self.trust, colour[..., 0, :]
+
+
+class Offsets:
+    def __init__(self, world: World, arrays: Arrays) -> None:
+        self.world = world
+        self.centres = arrays["centres"]  # (word states, BANDS) the world's spectra
+        # Each (BANDS, BANDS). They shrink what varies between one person's sayings, microphones and noises.
+        self._state_whitening = arrays["state_whitening"]
+        self._colour_whitening = arrays["colour_whitening"]
+
+    def enrol(self, probes: Sequence[VoiceProbe], alignments: Sequence[Alignment], native: bool) -> Arrays:
+        states = np.concatenate([alignment.states for alignment in alignments])
+        every = np.arange(self.world.word_states)
+        centres = self.centres
+        if not native:
+            likeness = np.exp(_STAND_IN_SHARPNESS * np.hstack([probe.fits.states for probe in probes]))
+            stand_ins = (states == every[:, None]) @ (likeness / likeness.sum(axis=0)).T
+            centres = stand_ins @ centres / np.maximum(stand_ins.sum(axis=1, keepdims=True), 1e-6)
+        directions, colour = self.directions(
+            StateSpectra.of([p.features for p in probes], states, every), centres
+        )
+        arrays = {"centres": centres, "directions": directions, "colour": colour}
+        return {name: array.astype(np.float16) for name, array in arrays.items()}
+
+    def directions(self, heard: StateSpectra, centres: Floats) -> tuple[Floats, Floats]:
+        offsets, colour = heard.offsets(centres)
+        whitened = (offsets.reshape(-1, BANDS) @ self._state_whitening).reshape(offsets.shape)
+        return _unit(whitened), _unit(colour @ self._colour_whitening)
+
+
+class OffsetGallery:
+    """Those who speak the pack's language share the world's segmentation. Each other person needs their own."""
+
+    def __init__(self, offsets: Offsets, clients: Arrays, templates: Arrays) -> None:
+        self._offsets = offsets
+        self._native = clients["native"]
+        foreign = ~self._native
+        self._known = (clients["counts"] > 0).astype(np.float32)
+        self._directions = templates["directions"].astype(np.float32)
+        self._colours = templates["colour"].astype(np.float32)
+        self._centres = templates["centres"][foreign].astype(np.float32)
+        means, variances = (
+            clients[name][foreign].astype(np.float32).swapaxes(0, 1)[:, :, None]
+            for name in ("means", "variances")
+        )
+        ones = np.ones(means.shape[:-1], np.float32)
+        self._coefficients = hmm.Model(ones, means, variances, ones).coefficients()[0].astype(np.float32)
+
+    def score(self, probe: VoiceProbe, alignment: Alignment) -> Floats:
+        scores = np.empty(len(self._native))
+        if self._native.any():
+            said = np.unique(alignment.states[alignment.states != GAP])
+            heard = StateSpectra.of([probe.features], alignment.states, said)
+            scores[self._native] = self._cosines(heard, self._offsets.centres[said], said, self._native)
+        if not self._native.all():
+            said, states = self._own_states(probe)
+            heard = StateSpectra.of([probe.features], states, said)
+            cosines = self._cosines(heard, self._centres[:, said], said, ~self._native)
+            scores[~self._native] = (cosines - _SHARED_LANGUAGE_COSINE) / (1 - _SHARED_LANGUAGE_COSINE)
+        return scores
+
+    def _cosines(self, heard: StateSpectra, centres: Floats, said: Ints, people: Floats) -> Floats:
+        directions, colour = self._offsets.directions(heard, centres)
+        chosen = np.ix_(people, said)
+        weights = np.sqrt(heard.counts)
+        known = weights * self._known[chosen]
+        # A form of zero that was not enrolled says nothing, but a prompt of little else proves little.
+        total = np.maximum(known.sum(axis=-1), weights.sum(axis=-1) / 2)
+        by_state = (np.vecdot(self._directions[chosen], directions) * known).sum(axis=-1) / total
+        return np.asarray(
+            (by_state + _COLOUR_WEIGHT * np.vecdot(self._colours[people], colour)) / (1 + _COLOUR_WEIGHT)
+        )
+
+    def _own_states(self, probe: VoiceProbe) -> tuple[Ints, Ints]:
+        """The prompt's states, and (people, frames) each frame's state by each foreign client's own models."""
+        words = [self._offsets.world.states_of(forms(word)[0]) for word in probe.words]
+        chain = np.concatenate([[GAP], *(np.append(states, GAP) for states in words)])
+        frames = hmm.powers(probe.features.frames)
+        coefficients = self._coefficients[chain]
+        emissions = (frames @ coefficients.reshape(-1, frames.shape[1]).T).reshape(
+            len(frames), len(chain), -1
+        )
+        np.maximum(emissions, probe.fits.best[:, None, None] - WORST_FRAME, out=emissions)
+        emissions[:, chain == GAP] = (probe.fits.best + probe.fits.gap)[:, None, None]
+        return np.unique(np.concatenate(words)), chain[hmm.align_chains(emissions).T]
+
+
+def _unit(vectors: Floats) -> Floats:
+    return np.asarray(vectors / np.sqrt(np.vecdot(vectors, vectors) + np.float32(1e-9))[..., None])

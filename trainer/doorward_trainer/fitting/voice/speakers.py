@@ -1,0 +1,75 @@
+"""Background people as residents: enrolments and four-digit answers, spliced from the digits that they said."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.random import Generator
+
+from doorward.arrays import Floats, Ints
+from doorward.media import DIGITS, Words
+from doorward.voice.spectrum import FRAME_SAMPLES, HOP_SAMPLES
+from doorward.voice.words import forms
+
+PROMPT_DIGITS = 4
+
+_ENROLLED_SAYINGS = 3
+# Kept on either side of a digit, where no other word is in the way.
+_MARGIN_FRAMES = 12
+
+
+@dataclass(frozen=True)
+class Recording:
+    person: str
+    words: Words
+    samples: Floats
+
+
+@dataclass(frozen=True)
+class Speaker:
+    """Sayings by digit. None is in both sets."""
+
+    person: str
+    enrolled: Mapping[str, Sequence[Floats]]
+    spare: Mapping[str, Sequence[Floats]]
+
+    def enrolment(self, random: Generator) -> list[Recording]:
+        recordings = []
+        for take in range(max(map(len, self.enrolled.values()))):
+            digits = random.permutation([digit for digit, said in self.enrolled.items() if len(said) > take])
+            samples = np.concatenate([self.enrolled[digit][take] for digit in digits])
+            recordings.append(Recording(self.person, tuple(digits.tolist()), samples))
+        return recordings
+
+    def answer(self, random: Generator) -> Recording:
+        digits = tuple(random.permutation(list(self.spare))[:PROMPT_DIGITS].tolist())
+        sayings = [self.spare[digit][random.integers(len(self.spare[digit]))] for digit in digits]
+        return Recording(self.person, digits, np.concatenate(sayings))
+
+
+def digit_of(word: str) -> str | None:
+    return ("0" if word == "oh" else word) if forms(word) else None
+
+
+def speakers_of(recordings: Sequence[Recording], spans: Sequence[Ints | None]) -> list[Speaker]:
+    """Those who said at least PROMPT_DIGITS digits twice."""
+    sayings: dict[str, dict[str, list[Floats]]] = defaultdict(lambda: {digit: [] for digit in DIGITS})
+    for recording, word_spans in zip(recordings, spans, strict=True):
+        if word_spans is None:
+            continue
+        between = (word_spans[:-1, 1] + word_spans[1:, 0]) // 2
+        starts = np.maximum(word_spans[:, 0] - _MARGIN_FRAMES, np.append(0, between))
+        stops = np.minimum(word_spans[:, 1] + _MARGIN_FRAMES, np.append(between, len(recording.samples)))
+        cuts = np.stack([starts, stops], axis=1) * HOP_SAMPLES + (FRAME_SAMPLES - HOP_SAMPLES) // 2
+        for word, (start, stop) in zip(recording.words, cuts, strict=True):
+            if digit := digit_of(word):
+                sayings[recording.person][digit].append(recording.samples[start:stop])
+    speakers = []
+    for person, by_digit in sayings.items():
+        kept = {digit: min(max(len(said) - 1, 1), _ENROLLED_SAYINGS) for digit, said in by_digit.items()}
+        enrolled = {digit: said[: kept[digit]] for digit, said in by_digit.items() if said}
+        spare = {digit: said[kept[digit] :] for digit, said in by_digit.items() if len(said) > 1}
+        if len(spare) >= PROMPT_DIGITS:
+            speakers.append(Speaker(person, enrolled, spare))
+    return speakers
