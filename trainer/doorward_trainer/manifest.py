@@ -3,7 +3,8 @@
 import difflib
 import os
 import re
-from collections.abc import Iterable
+import unicodedata
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
@@ -39,7 +40,9 @@ def read_manifest(path: Path) -> list[Row]:
     _check_columns(table)
     people, attacks = table.names("person"), table.names("attack", required=False)
     faces, voices, words = table.text("face"), table.text("voice"), table.text("words")
-    claims = [tuple(dict.fromkeys(cell.split())) for cell in table.text("claims")]
+    claims = [
+        tuple(dict.fromkeys(unicodedata.normalize("NFC", cell).split())) for cell in table.text("claims")
+    ]
     claimed = ((index, name) for index, names in enumerate(claims) for name in names)
     table.check_spellings(chain(enumerate(people), claimed))
     rows = []
@@ -47,7 +50,7 @@ def read_manifest(path: Path) -> list[Row]:
         role = _ROLES.get(cell.lower())
         if role is None:
             table.fail(index, f"the role {cell[:40]!r} is unknown. Use one of {', '.join(get_args(Role))}.")
-        said = tuple(re.findall(r"[^\s,;]+", words[index].lower()))
+        said = split_words(words[index])
         if role != "background" and not set(said) <= set(DIGITS):
             # Not split here: a spreadsheet that took 0472 for a number has already dropped its zero.
             table.fail(index, f"`words` is {words[index][:40]!r}. Write digits with spaces, as in 4 7 2 9.")
@@ -75,6 +78,18 @@ def write_manifest(path: Path, rows: Iterable[Row]) -> None:
         for row in rows
     ]
     write_atomically(path, encode_csv([COLUMNS, *lines]), mode=0o644)
+
+
+def split_words(text: str) -> Words:
+    return tuple(re.findall(r"[^\s,;]+", text.lower()))
+
+
+def count_trials(rows: Sequence[Row], role: Role) -> tuple[int, int]:
+    """How many genuine and impostor trials the rows of one role make, without attacks."""
+    enrolled = {row.person for row in rows if row.role == "enrol"}
+    claims = [(row.person, row.claims or enrolled) for row in rows if row.role == role and not row.attack]
+    genuine = sum(person in claimed for person, claimed in claims)
+    return genuine, sum(len(claimed) for _, claimed in claims) - genuine
 
 
 def _check_columns(table: Table) -> None:

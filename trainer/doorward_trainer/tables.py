@@ -26,7 +26,7 @@ MAX_ROWS_ABOVE_HEADER = 50
 
 _DELIMITERS = ",;\t|"
 _NO_VALUE = frozenset({"", "-", "na", "n/a", "#n/a", "nan", "null", "none"})
-_NUMBER = re.compile(r"[-+\u2212]?[.,]?\d")
+_WORD = re.compile(r"[^\W\d_eE]")  # a letter that is not an exponent's
 _MAY_BE_THOUSANDS = re.compile(r"\D?[1-9]\d{0,2},\d{3}")
 _SAVE_AS_CSV = 'Save it as "CSV UTF-8".'
 
@@ -47,7 +47,7 @@ class Table:
         return [cell_text(cell) for cell in self.cells.get(column, [""] * len(self.lines))]
 
     def names(self, column: str, *, required: bool = True) -> list[str]:
-        names = self.text(column)
+        names = [unicodedata.normalize("NFC", name) for name in self.text(column)]
         for row, name in enumerate(names):
             if required and not name:
                 self.fail(row, f"`{column}` is empty. Fill it in, or delete the row.")
@@ -72,9 +72,9 @@ class Table:
                 )
 
     def holds_words(self, column: str) -> bool:
-        """Whether the column has text and nothing like a number, as notes or file names do."""
+        """Whether every value in the column is text, as notes or file names are."""
         values = [cell for cell in self.cells[column] if cell.lower() not in _NO_VALUE]
-        return bool(values) and not any(_NUMBER.match(cell) and not cell[-1].isalpha() for cell in values)
+        return bool(values) and all(_WORD.search(cell) for cell in values)
 
     def numbers(self, column: str) -> Floats:
         """(rows,), NaN where there is no value. Decimal points or commas, but not both in one column."""
@@ -113,14 +113,15 @@ class Table:
 
 def read_table(path: Path, required: Sequence[str]) -> Table:
     """The header is the first row that names the `required` columns, in any order and letter case."""
-    text = _read_text(path)
+    text = read_text(path)
     delimiter, header_line, header = _find_header(path, text, required)
     keys = [name.lower() for name in header]
     named = [index for index, key in enumerate(keys) if key]
     _check_header(f"{path}, line {header_line}", [keys[index] for index in named])
     # A first column with no name is the row numbers that pandas and R add.
     unnamed = [index for index, key in enumerate(keys) if index and not key]
-    rows, lines = [], []
+    rows: list[list[str]] = []
+    lines = []
     for line, cells in _records(path, text, delimiter):
         if line <= header_line or not any(cells) or _is_aside(cells, keys):
             continue
@@ -140,7 +141,7 @@ def read_table(path: Path, required: Sequence[str]) -> Table:
     return Table(path, delimiter, headings, dict(zip(headings, zip(*rows, strict=True), strict=True)), lines)
 
 
-def _read_text(path: Path) -> str:
+def read_text(path: Path) -> str:
     try:
         with path.open("rb") as file:
             data = file.read(MAX_BYTES + 1)

@@ -23,7 +23,7 @@ def command(dev: Path, test: Path, out: Path) -> None:
     come from DEV alone.
     """
     from doorward.formats.archive import write_atomically
-    from doorward.spreadsheet import encode_csv
+    from doorward.spreadsheet import Cell, encode_csv
     from doorward_trainer.evaluation.score_files import read_scores
     from doorward_trainer.fusion.comparison import compare
     from doorward_trainer.report.page import render_report
@@ -31,7 +31,9 @@ def command(dev: Path, test: Path, out: Path) -> None:
 
     comparison = compare(read_scores(dev), read_scores(test))
     results = measure(comparison.test, comparison.dev)
-    table = [(result.name, *(round(100 * rate, 4) for rate in result.rates)) for result in results]
+    table: list[tuple[Cell, ...]] = [
+        (result.name, *(round(100 * rate, 4) for rate in result.rates)) for result in results
+    ]
     page = render_report(f"Fusion of {test.name}", comparison.test, comparison.dev, comparison.notes)
     files = {f"{method}.onnx": model for method, model in comparison.models.items()}
     files |= {"report.html": page, "results.csv": encode_csv([("method", "fa", "fr", "eer"), *table])}

@@ -70,9 +70,9 @@ def eer(genuine: Floats, impostor: Floats) -> float:
 
 
 def eer_threshold(genuine: Floats, impostor: Floats) -> float:
-    """The threshold at which the two rates are closest."""
+    """The threshold at which the two rates are closest; of equally good ones, the strictest."""
     thresholds, fa, fr = det_points(genuine, impostor)
-    return float(thresholds[np.lexsort((fa + fr, np.abs(fa - fr)))[0]])
+    return float(thresholds[np.lexsort((fa, fa + fr, np.abs(fa - fr)))[0]])
 
 
 def identification_rate(attempts: ArrayLike, is_genuine: Bools, scores: Floats) -> float:

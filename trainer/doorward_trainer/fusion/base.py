@@ -1,10 +1,10 @@
 """What all fusion methods share."""
 
 from abc import ABC, abstractmethod
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
@@ -39,8 +39,8 @@ class Fusion(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc]
         values = self._checked(scores)
         return np.where(np.isnan(values).all(axis=1), np.nan, self._fuse(values))
 
-    def predict(self, scores: ArrayLike) -> ArrayLike:
-        return np.where(self.decision_function(scores) > 0, self.classes_[-1], self.classes_[0])
+    def predict(self, scores: ArrayLike) -> NDArray[Any]:
+        return np.asarray(np.where(self.decision_function(scores) > 0, self.classes_[-1], self.classes_[0]))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -70,5 +70,5 @@ class BayesFusion(Fusion):
         logits = self.mapping_.logits_graph(scores).filled(0.0)
         # The log of the sigmoid, in a form that does not overflow.
         log_x = logits.apply("Min", 0.0) - (logits.apply("Abs").apply("Neg").apply("Exp") + 1.0).apply("Log")
-        terms = log_x * self.exponents_[0] + (log_x - logits) * self.exponents_[1] + self.constants_
+        terms: Tensor = log_x * self.exponents_[0] + (log_x - logits) * self.exponents_[1] + self.constants_
         return (terms * scores.present()) @ np.ones(self.n_features_in_) - self.log_threshold_

@@ -76,7 +76,7 @@ def best_test(cases: Cases, attribute: int, discrete: bool) -> Candidate | None:
     levels, level = np.unique(column[known], return_inverse=True)
     if levels.size < 2:
         return None
-    counts = np.column_stack([np.bincount(level, weights) for weights in cases.weights[known].T])
+    counts = np.array([np.bincount(level, weights) for weights in cases.weights[known].T], float).T
     cuts = levels[:-1] / 2 + levels[1:] / 2
     if discrete:
         branches, cost = counts, 0.0

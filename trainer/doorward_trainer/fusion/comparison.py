@@ -11,6 +11,7 @@ from doorward_trainer.evaluation.score_files import ScoreTable
 from doorward_trainer.fusion import METHODS, to_onnx
 from doorward_trainer.fusion.base import MIN_TRIALS_OF_A_KIND
 from doorward_trainer.fusion.default import MAX_EXPERTS
+from doorward_trainer.fusion.svm import PENALTIES, SvmFusion
 
 # An expert that does this much worse than chance gives distances, where lower is more alike.
 REVERSED_EER = 0.6
@@ -42,6 +43,11 @@ def compare(dev: ScoreTable, test: ScoreTable) -> Comparison:
     matrices = [_matrix(table, names) * signs for table in (dev, test)]
     usable = dev.genuine | dev.impostor
     fitted = {name: make().fit(matrices[0][usable], dev.genuine[usable]) for name, make in METHODS.items()}
+    notes += [
+        f"{name} did not converge with the paper's C, so it has C = {fusion.machine_.C:g}."
+        for name, fusion in fitted.items()
+        if isinstance(fusion, SvmFusion) and PENALTIES[0] != fusion.machine_.C
+    ]
     labels = [f"{name} (expert)" if name.lower() in METHODS else name for name in names]
     dev, test = (
         replace(

@@ -17,7 +17,10 @@ from doorward_trainer.fusion.mapping import SigmoidMapping
 MAX_EXPERTS = 16  # the model holds a row of weights for each subset
 MAX_REFINED_SUBSETS = 64  # all subsets of six experts; with more, those that occur most often
 WILD_LOGIT = 8.0  # four times as far from the threshold as the bulk of the scores reaches
-MIN_VARIANCE = 0.01  # in logits squared, so that an expert with no spread gets no boundless weight
+# In standard deviations between the classes. More would claim error rates below 1 in 30,000, which
+# development data does not show, and would let one expert that happened to make no errors drown the rest.
+MAX_SEPARATION = 8.0
+MIN_VARIANCE = 0.01  # in logits squared
 SHRINKAGE = 0.05  # of correlations towards zero
 PRIOR_WIDTH = 0.3  # how far the data may easily move a weight, as a share of that expert's weight when alone
 
@@ -104,10 +107,12 @@ def _gaussian_model(logits: Floats, genuine: Bools, usable: Bools) -> tuple[Floa
     # Each pair of experts is measured on its own trials, which can leave negative eigenvalues.
     values, vectors = np.linalg.eigh(np.mean(covariances, axis=0))
     covariance = (vectors * np.maximum(values, 0)) @ vectors.T
-    variances = np.maximum(np.diag(covariance), MIN_VARIANCE)
-    covariance *= 1 - SHRINKAGE
-    np.fill_diagonal(covariance, variances)
-    return (means[0] + means[1]) / 2, means[1] - means[0], covariance
+    spreads = np.sqrt(np.maximum(np.diag(covariance), MIN_VARIANCE))
+    correlation = (1 - SHRINKAGE) * covariance / np.outer(spreads, spreads)
+    np.fill_diagonal(correlation, 1.0)
+    distance = means[1] - means[0]
+    spreads = np.maximum(spreads, distance / MAX_SEPARATION)
+    return (means[0] + means[1]) / 2, distance, correlation * np.outer(spreads, spreads)
 
 
 def _logistic_regression(

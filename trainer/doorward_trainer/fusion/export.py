@@ -13,7 +13,7 @@ from doorward_trainer.fusion.graph import Tensor
 
 # Pinned, because the newest onnx package writes versions that a door's older onnxruntime refuses.
 IR_VERSION = 8
-OPSET = 17
+OPSET = 16
 
 
 def to_onnx(estimator: Fusion, signs: Floats | None = None) -> bytes:
@@ -36,6 +36,7 @@ def to_onnx(estimator: Fusion, signs: Floats | None = None) -> bytes:
         target_opset=OPSET,
     )
     model.ir_version = IR_VERSION
+    model.opset_import[0].version = OPSET  # skl2onnx declares the lowest that this one graph needs
     return bytes(model.SerializeToString())
 
 

@@ -22,7 +22,7 @@ class FisherFusion(Fusion):
         self.mapping_ = SigmoidMapping.fit(scores, genuine)
         mapped = self.mapping_(scores)
         self.direction_ = fisher_direction(mapped[genuine], mapped[~genuine])
-        self.centre_ = (mapped[genuine].mean(axis=0) + mapped[~genuine].mean(axis=0)) / 2
+        self.centre_: Floats = (mapped[genuine].mean(axis=0) + mapped[~genuine].mean(axis=0)) / 2
 
     def _fuse(self, scores: Floats) -> Floats:
         return np.asarray((self.mapping_(scores) - self.centre_) @ self.direction_)

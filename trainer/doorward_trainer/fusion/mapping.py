@@ -44,7 +44,7 @@ class SigmoidMapping:
         return (scores - self.thresholds) * self.slopes
 
     def __call__(self, scores: Floats) -> Floats:
-        return np.nan_to_num(np.asarray(expit(self.logits(scores))), nan=NEUTRAL)
+        return np.asarray(expit(np.nan_to_num(self.logits(scores))))
 
     def logits_graph(self, scores: Tensor) -> Tensor:
         return (scores - self.thresholds) * self.slopes
@@ -63,5 +63,5 @@ def _fit_expert(scores: Floats, genuine: Bools) -> tuple[float, float]:
     low, high = quantiles.min(), quantiles.max()
     threshold = dichotomic_search(lambda value: total_error(scores, genuine, value), low, high)
     # The bulk of both classes spans four units, where the sigmoid still tells scores apart.
-    span = (high - low) or np.ptp(scores)
+    span = float((high - low) or np.ptp(scores))
     return threshold, 4 / span if span else 0.0

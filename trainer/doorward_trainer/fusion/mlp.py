@@ -40,4 +40,5 @@ class MlpFusion(Fusion):
     def graph(self, scores: Tensor) -> Tensor:
         weights, biases = self.network_.coefs_, self.network_.intercepts_
         hidden = ((self.mapping_.graph(scores) - NEUTRAL) @ weights[0] + biases[0]).apply("Tanh")
-        return hidden @ weights[1][:, 0] + biases[1]
+        output: Tensor = hidden @ weights[1][:, 0] + biases[1]
+        return output

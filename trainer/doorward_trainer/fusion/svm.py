@@ -1,10 +1,12 @@
 """Support vector machines with polynomial and Gaussian kernels (Ben-Yacoub IV-A, equation 8)."""
 
+import math
 import warnings
 from abc import abstractmethod
 from collections.abc import Sequence
 
 import numpy as np
+from scipy.spatial.distance import cdist
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.svm import SVC
 
@@ -15,10 +17,11 @@ from doorward_trainer.fusion.graph import Tensor
 from doorward_trainer.fusion.mapping import SigmoidMapping
 from doorward_trainer.fusion.thinning import thin
 
-PENALTY = 1000.0  # the paper's C
+# The paper's C comes first. Where the classes overlap it can take hours, and the next that converges is used.
+PENALTIES = (1000.0, 10.0, 0.1, 0.001)
 MAX_TRIALS_OF_A_KIND = 1000
 MAX_HELD_OUT_OF_A_KIND = 5000
-MAX_ITERATIONS = 200_000
+MAX_ITERATIONS = 100_000
 
 
 class SvmFusion(Fusion):
@@ -38,36 +41,45 @@ class SvmFusion(Fusion):
 
         def held_out_eer(parameter: float) -> float:
             machine = self._train(parameter, points[rest], genuine[rest])
-            return eer(*(machine.decision_function(points[kind]) for kind in held_out))
+            return eer(*(self._decide(machine, points[kind]) for kind in held_out))
 
         self.parameter_ = min(self.candidates, key=held_out_eer)  # a tie goes to the first, the smoothest
         self.machine_ = self._train(self.parameter_, points, genuine)
 
     def _train(self, parameter: float, points: Floats, genuine: Bools) -> SVC:
-        """With so high a C, overlapping classes can take hours. Thin them until the solver converges."""
-        limit = MAX_TRIALS_OF_A_KIND
-        while True:
-            chosen, weights = thin(points, genuine, limit)
-            machine = self._machine(parameter).set_params(C=PENALTY, max_iter=MAX_ITERATIONS, tol=0.01)
+        chosen, weights = thin(points, genuine, MAX_TRIALS_OF_A_KIND)
+        for penalty in PENALTIES:
+            machine = self._machine(parameter).set_params(C=penalty, max_iter=MAX_ITERATIONS, tol=0.01)
             with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
                 machine.fit(points[chosen], genuine[chosen], sample_weight=weights)
-            limit //= 2
-            if machine.fit_status_ == 0 or limit < 2:
-                return machine
+            if machine.fit_status_ == 0:
+                break
+        return machine
 
     def _fuse(self, scores: Floats) -> Floats:
-        return np.asarray(self.machine_.decision_function(self.mapping_(scores)))
+        return self._decide(self.machine_, self.mapping_(scores))
+
+    def _decide(self, machine: SVC, points: Floats) -> Floats:
+        """Equation 8 before its sign. In batches that fit the cache, this is much quicker than libsvm."""
+        batches = np.array_split(points, 1 + len(points) * len(machine.support_vectors_) // 2**16)
+        sums = [self._kernel(machine, batch) @ machine.dual_coef_[0] for batch in batches]
+        return np.asarray(np.concatenate(sums) + machine.intercept_[0])
 
     def graph(self, scores: Tensor) -> Tensor:
         kernel = self._kernel_graph(self.mapping_.graph(scores), self.machine_.support_vectors_)
-        return kernel @ self.machine_.dual_coef_[0] + self.machine_.intercept_
+        signed_alphas: Floats = self.machine_.dual_coef_[0]
+        return kernel @ signed_alphas + float(self.machine_.intercept_[0])
 
     @abstractmethod
     def _machine(self, parameter: float) -> SVC: ...
 
     @abstractmethod
+    def _kernel(self, machine: SVC, points: Floats) -> Floats:
+        """(trials, support vectors)."""
+
+    @abstractmethod
     def _kernel_graph(self, points: Tensor, vectors: Floats) -> Tensor:
-        """(trials, vectors)."""
+        """`_kernel` as ONNX nodes."""
 
 
 class PolynomialSvmFusion(SvmFusion):
@@ -78,6 +90,9 @@ class PolynomialSvmFusion(SvmFusion):
 
     def _machine(self, parameter: float) -> SVC:
         return SVC(kernel="poly", degree=parameter, gamma=1.0, coef0=1.0)
+
+    def _kernel(self, machine: SVC, points: Floats) -> Floats:
+        return np.asarray(math.prod([points @ machine.support_vectors_.T + 1] * machine.degree))
 
     def _kernel_graph(self, points: Tensor, vectors: Floats) -> Tensor:
         return (points @ vectors.T + 1.0).apply("Pow", float(self.parameter_))
@@ -92,7 +107,10 @@ class GaussianSvmFusion(SvmFusion):
     def _machine(self, parameter: float) -> SVC:
         return SVC(kernel="rbf", gamma=parameter)
 
+    def _kernel(self, machine: SVC, points: Floats) -> Floats:
+        return np.asarray(np.exp(-machine.gamma * cdist(points, machine.support_vectors_, "sqeuclidean")))
+
     def _kernel_graph(self, points: Tensor, vectors: Floats) -> Tensor:
         lengths = (points * points) @ np.ones((vectors.shape[1], 1))
-        distances = lengths - points @ (2 * vectors.T) + (vectors**2).sum(axis=1)
+        distances: Tensor = lengths - points @ (2 * vectors.T) + (vectors**2).sum(axis=1)
         return (distances * -float(self.parameter_)).apply("Exp")

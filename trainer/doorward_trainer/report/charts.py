@@ -78,7 +78,7 @@ def histogram(test: ScoreTable, name: str, threshold: float) -> bytes:
     ]
     present = [(label, colour, scores[kind & ~np.isnan(scores)]) for label, colour, kind in kinds]
     present = [kind for kind in present if kind[2].size]
-    ends = np.array([np.quantile(values, [0.002, 0.998]) for *_, values in present] or [0.0])
+    ends = np.array([np.quantile(values, [0.002, 0.998]) for *_, values in present] or [np.zeros(2)])
     margin = 0.02 * np.ptp(ends) + 1e-9 * np.abs(ends).max() or 0.5
     edges = np.linspace(ends.min() - margin, ends.max() + margin, _BINS + 1)
     svg = io.BytesIO()

@@ -1,0 +1,1 @@
+"""Manifests for databases that users hold themselves."""
