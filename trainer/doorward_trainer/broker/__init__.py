@@ -1,0 +1,1 @@
+"""A site's MQTT broker: its accounts, what each may do, and Mosquitto's files. See docs/broker.md."""
