@@ -1,34 +1,32 @@
 """Hidden Markov models of the lips through each digit, client against world (Jourlin et al., 4.3)."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from doorward import hmm
 from doorward.arrays import Arrays, Floats, Ints
-from doorward.lips.stream import Utterance, at_times
-from doorward.media import DIGITS
+from doorward.lips.stream import NOT_A_DIGIT, Utterance, at_times
 
 # Whatever the camera's rate, the models see the paper's.
 FRAME_RATE_HZ = 25
 MAX_STATES = 2
 _ITERATIONS = 3
 _RELEVANCE_FRAMES = 24.0
-_VARIANCE_FLOOR = 0.5  # of the variance that other people show within a state
+_VARIANCE_FLOOR = 0.5  # of `DigitModels.within`
 
 Saying = tuple[int, Floats]  # a digit, and its features (frames, FEATURES)
 
 
 def sayings(utterance: Utterance) -> list[Saying]:
     """Cut the lips' features where the voice found the digits."""
-    found = []
-    for word, (start_s, end_s) in zip(utterance.words, utterance.spans_s, strict=True):
-        frames = max(round((end_s - start_s) * FRAME_RATE_HZ), MAX_STATES)
-        moments_s = start_s + (np.arange(frames) + 0.5) / frames * (end_s - start_s)
-        found.append(
-            (DIGITS.index(word), at_times(utterance.lips.times_s, utterance.lips.features, moments_s))
-        )
+    lips, found = utterance.lips, []
+    for digit, (start_s, end_s) in zip(utterance.digits.tolist(), utterance.spans_s.tolist(), strict=True):
+        if digit != NOT_A_DIGIT:
+            frames = max(round((end_s - start_s) * FRAME_RATE_HZ), MAX_STATES)
+            moments_s = start_s + np.arange(0.5, frames) * ((end_s - start_s) / frames)
+            found.append((digit, at_times(lips.times_s, lips.features, moments_s)))
     return found
 
 
@@ -50,27 +48,23 @@ class LipGallery:
 @dataclass(frozen=True)
 class DigitModels:
     state_digits: Ints  # (states,) the digit that each belongs to; one or two in a row for each
-    rotation: Floats  # (FEATURES, FEATURES) applied first, so that diagonal Gaussians fit
     means: Floats  # (states, FEATURES) the world's
     stay: Floats  # (states,)
-    within: Floats  # (FEATURES,) variance of one person's frames in a state
+    within: Floats  # (FEATURES,) variance of one person's frames about their mean
     between: Floats  # (FEATURES,) variance of people's means
     # The paper trains each client by Baum-Welch and multiplies the digits' ratios. Otherwise clients are
     # adapted from the world, and the ratio is per frame, so that slow speech is not more convincing.
     as_published: bool
 
-    def enrol(self, said: Iterable[Saying]) -> Arrays:
-        rotated = [(digit, features @ self.rotation) for digit, features in said]
-        own_mean = np.concatenate([features for _, features in rotated]).mean(axis=0)
+    def enrol(self, said: Sequence[Saying]) -> Arrays:
+        own_mean = np.concatenate([features for _, features in said]).mean(axis=0)
         means = self.means - self.means.mean(axis=0) + own_mean
         model = single_gaussians(means, np.broadcast_to(self.within, means.shape), self.stay)
         if self.as_published:
             for _ in range(_ITERATIONS):
-                model = statistics(model, self.state_digits, rotated).reestimate(
-                    _VARIANCE_FLOOR * self.within
-                )
+                model = statistics(model, self.state_digits, said).reestimate(_VARIANCE_FLOOR * self.within)
         else:
-            model = statistics(model, self.state_digits, rotated).adapt(_RELEVANCE_FRAMES)
+            model = statistics(model, self.state_digits, said).adapt(_RELEVANCE_FRAMES)
         template = {"means": model.means[:, 0], "variances": model.variances[:, 0], "stay": model.stay}
         return {name: array.astype(np.float32) for name, array in template.items()}
 
@@ -89,9 +83,7 @@ class DigitModels:
         totals, frames = np.zeros(gallery.stay.shape[1]), 0
         for digit, features in said:
             states = slice(*np.searchsorted(self.state_digits, (digit, digit + 1)))
-            emissions = hmm.component_scores(
-                gallery.coefficients[states], hmm.powers(features @ self.rotation)
-            )
+            emissions = hmm.component_scores(gallery.coefficients[states], hmm.powers(features))
             totals += hmm.viterbi(hmm.Graph.chain(range(len(emissions))), emissions, gallery.stay[states])
             frames += len(features)
         return (totals[1:] - totals[0]) / (1 if self.as_published else frames)

@@ -10,8 +10,7 @@ from doorward.errors import DoorwardError
 from doorward.lips.digits import DigitModels, LipGallery, sayings
 from doorward.lips.liveness import NOT_LIVE, Liveness, check_liveness, learn_movements
 from doorward.lips.shape import LipModel
-from doorward.lips.stream import LipProbe, LipStream, Utterance
-from doorward.media import DIGITS
+from doorward.lips.stream import NOT_A_DIGIT, LipProbe, LipStream, Utterance
 
 __all__ = ["LipExperts", "LipGallery", "LipProbe", "LipStream", "Liveness", "Utterance"]
 
@@ -33,7 +32,8 @@ class LipExperts:
         usable = [utterance for utterance in utterances if _usable(utterance)]
         if not usable:
             raise DoorwardError(
-                "No recording shows the lips saying digits. Record video with sound, at 15 frames a second or more."
+                "No recording shows the lips saying digits. "
+                "Record video with sound, at 15 frames a second or more."
             )
         said = [saying for utterance in usable for saying in sayings(utterance)]
         return {**self._digits.enrol(said), **learn_movements(usable)}
@@ -53,6 +53,6 @@ def _usable(utterance: Utterance) -> bool:
     return (
         utterance.lips.problem is None
         and len(utterance.words) == len(utterance.spans_s) > 0
-        and set(utterance.words) <= set(DIGITS)
+        and NOT_A_DIGIT not in utterance.digits
         and bool(np.isfinite(utterance.spans_s).all())
     )

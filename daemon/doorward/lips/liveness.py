@@ -16,19 +16,22 @@ from doorward.media import DIGITS
 
 MAX_LAG_S = 0.15
 # Set on attempts spliced from GRID's training sentences: tests/benchmarks/bench_lip_liveness.py.
-THRESHOLD = 0.26
+THRESHOLD = 0.18
 
-_PHASES = (np.arange(8) + 0.5) / 8  # where in a digit the mouth is looked at
+_PHASES = np.linspace(0.1, 0.9, 8)  # where in a digit the mouth is looked at
 _AXES = 12
 _LAG_STEP_S = 0.02
-# One step more for the error in the enrolment's own lag, and one for each digit's slack.
-_LAGS_S = _LAG_STEP_S * np.arange(-10, 11)
+_SPARE_LAG_S = 0.04  # for the error in the enrolment's own lag, and for each digit's slack
 _ENROLMENT_LAGS_S = np.linspace(-MAX_LAG_S, MAX_LAG_S, 11)
+_MAX_DOUBT_S = 0.06  # how far lips may lead or trail a speaker's own sound
+_ZERO_LAG_PREFERENCE = 0.03
 _MAX_GAP_S = 0.1  # from the nearest frame; further away, the mouth counts as unseen
 
-_POSTURE_DISCOUNT = 0.3  # a digit's mean picture drifts with the head, so it counts less than its movement
+_POSTURE_DISCOUNT = 0.4  # a digit's mean picture drifts with the head, so it counts less than its movement
 _MIN_MOVEMENT = 0.5  # of the enrolled movement; less earns proportionally less
-_RIVALRY = 8.0  # how nearly the best of the other digits and lags stands for them all
+_STILLNESS_COST = 0.3
+_RIVALRY = 14.0  # how nearly the best of the other digits and lags stands for them all
+# What the axes must ignore beside the sayings' own scatter, as multiples of all that moved at enrolment.
 _NOISE_RIDGE = 1.5
 _NUISANCE_RIDGE = 2.0
 
@@ -44,8 +47,8 @@ NOT_LIVE = Liveness(False, -1 - THRESHOLD, 0.0)
 
 
 def learn_movements(utterances: Sequence[Utterance]) -> Arrays:
-    """Return `axes` (patch, _AXES), and the `movements` (digits, phases, _AXES) along them."""
-    digits = np.concatenate([_digits(utterance) for utterance in utterances])
+    """Return `axes` (patch, _AXES), the `movements` (digits, phases, _AXES) along them, and `lag_s`."""
+    digits = np.concatenate([utterance.digits for utterance in utterances])
     sayings = np.concatenate(
         [
             at_times(each.lips.times_s, each.lips.patches, _moments_s(each, _ENROLMENT_LAGS_S))
@@ -53,7 +56,8 @@ def learn_movements(utterances: Sequence[Utterance]) -> Arrays:
         ],
         axis=1,
     )
-    sayings = sayings[_enrolment_lag(sayings, digits)].astype(np.float64)
+    lag = _enrolment_lag(sayings, digits)
+    sayings = sayings[lag].astype(np.float64)
     usual = sayings.mean(axis=(0, 1))
     sayings -= usual
     movements = _digit_means(sayings, digits)
@@ -62,36 +66,48 @@ def learn_movements(utterances: Sequence[Utterance]) -> Arrays:
         noise=_scatter(_discount_posture(sayings - movements[digits])),
         nuisance=_scatter(_nuisances(usual + movements[:, len(_PHASES) // 2])),
     )
-    return {"axes": axes.astype(np.float16), "movements": (movements @ axes).astype(np.float16)}
+    return {
+        "axes": axes.astype(np.float16),
+        "movements": (movements @ axes).astype(np.float16),
+        "lag_s": np.array(_ENROLMENT_LAGS_S[lag]),
+    }
 
 
 def check_liveness(utterance: Utterance, template: Arrays) -> Liveness:
-    digits, times_s = _digits(utterance), utterance.lips.times_s
+    digits, times_s = utterance.digits, utterance.lips.times_s
     movements = template["movements"].astype(np.float32)
-    moments_s = _moments_s(utterance, _LAGS_S)
+    lags_s = _lags_s(float(template["lag_s"]))
+    moments_s = _moments_s(utterance, lags_s)
     seen = at_times(times_s, utterance.lips.patches @ template["axes"].astype(np.float32), moments_s)
     # Light, camera and pose add the same to every frame. What is left of a photo after this is nothing.
     seen -= seen.mean(axis=(1, 2), keepdims=True)
     seen *= _in_view(times_s, moments_s)[..., None]
-    seen = _discount_posture(seen).reshape(len(_LAGS_S), len(digits), -1)
+    seen = _discount_posture(seen).reshape(len(lags_s), len(digits), -1)
     expected = _discount_posture(movements - movements[digits].mean(axis=(0, 1))).reshape(len(DIGITS), -1)
 
     expected_sizes = np.linalg.norm(expected, axis=-1)
-    seen_sizes = np.maximum(np.linalg.norm(seen, axis=-1), _MIN_MOVEMENT * expected_sizes[digits])
-    cosines = seen @ expected.T / (seen_sizes[..., None] * expected_sizes + 1e-6)  # (lags, words, digits)
+    seen_sizes = np.linalg.norm(seen, axis=-1)
+    vigour = np.minimum(seen_sizes / (_MIN_MOVEMENT * expected_sizes[digits] + 1e-6), 1)  # (lags, words)
+    # (lags, words, digits), and nearer to zero for a mouth that hardly moves
+    cosines = seen @ expected.T * vigour[..., None] / (seen_sizes[..., None] * expected_sizes + 1e-6)
     prompted = cosines[:, np.arange(len(digits)), digits]
     # Any speech resembles any digit somewhat, so the prompted one must stand out: from its nearest rivals
     # at any lag, and from the average digit, which is all that opening and closing in rhythm would match.
     rivals = np.log(np.exp(_RIVALRY * cosines).mean(axis=(0, 2))) / _RIVALRY
     evidence = prompted - (2 * rivals + np.maximum(cosines.mean(axis=2), 0)) / 3
+    # Hiding or stilling the lips for a digit must cost as much as showing a wrong one.
+    evidence -= _STILLNESS_COST * (1 - vigour)
     # The lag is steady, but the voice's boundaries are a little off, and differently for each digit.
     by_lag = np.maximum(evidence[1:-1], np.maximum(evidence[:-2], evidence[2:])).mean(axis=1)
     margin = float(by_lag.max()) - THRESHOLD
-    return Liveness(margin > 0, margin, float(_LAGS_S[1 + by_lag.argmax()]))
+    return Liveness(margin > 0, margin, float(lags_s[1 + by_lag.argmax()]))
 
 
-def _digits(utterance: Utterance) -> Ints:
-    return np.array([DIGITS.index(word) for word in utterance.words])
+def _lags_s(enrolment_lag_s: float) -> Floats:
+    """The lags to try. What looked like the enrolment camera's lag may be the person's way of speaking."""
+    reach_s = MAX_LAG_S + _SPARE_LAG_S
+    doubt_s = min(max(enrolment_lag_s, -_MAX_DOUBT_S), _MAX_DOUBT_S)
+    return np.arange(min(doubt_s, 0) - reach_s, max(doubt_s, 0) + reach_s + _LAG_STEP_S / 2, _LAG_STEP_S)
 
 
 def _moments_s(utterance: Utterance, lags_s: Floats) -> Floats:
@@ -117,15 +133,12 @@ def _digit_means(sayings: Floats, digits: Ints) -> Floats:
 
 
 def _enrolment_lag(sayings: Floats, digits: Ints) -> int:
-    """The enrolment's camera lags too: find the lag at which sayings of one digit are most alike."""
-    agreement = []
-    for lagged in sayings:
-        centred = lagged - lagged.mean(axis=(0, 1))
-        agreement.append(np.sum(_digit_means(centred, digits)[digits] ** 2) / (np.sum(centred**2) + 1e-9))
-    return int(np.argmax(np.array(agreement) - PRIOR * (_ENROLMENT_LAGS_S / MAX_LAG_S) ** 2))
-
-
-PRIOR = 0.01
+    """The enrolment's camera lags too: find the lag at which the mouth best shows which digit is said."""
+    pairs = (digits[:, None] == digits) & ~np.eye(len(digits), dtype=bool)
+    centred = (sayings - sayings.mean(axis=1, keepdims=True)).reshape(*sayings.shape[:2], -1)
+    agreement = (centred @ centred.swapaxes(1, 2))[:, pairs].sum(axis=1)
+    preference = _ZERO_LAG_PREFERENCE * (_ENROLMENT_LAGS_S / MAX_LAG_S) ** 2
+    return int(np.argmax(agreement / (np.abs(agreement).max() + 1e-9) - preference))
 
 
 def _scatter(vectors: Floats) -> Floats:

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from doorward.arrays import Floats
+from doorward.arrays import Floats, Ints
 from doorward.face.tracker import Sighting
 from doorward.lips.mouth import CONTOUR_POINTS, Mouth, Points, brightness, cut_mouth, sample
 from doorward.lips.shape import FEATURES, LipModel, LipTracker
-from doorward.media import Frame, Sound, Words
+from doorward.media import DIGITS, Frame, Sound, Words
 from doorward.reasons import Reason
 
 # A camera set to 15 Hz may drop a frame in four and still be followed.
@@ -19,6 +19,9 @@ MIN_FRAMES = 5
 _AMPLE_RATE_HZ = 20.0
 _AMPLE_WIDTH_PX = 36.0
 _AMPLE_LEVEL = 80.0
+
+NOT_A_DIGIT = -1
+_VALUES = {"oh": 0} | {digit: int(digit) for digit in DIGITS}
 
 PATCH_ROWS, PATCH_COLUMNS = 16, 12  # of half a mouth
 _PATCH_GRID = np.arange(-23, 24, 2) + 1j * np.arange(-13, 18, 2)[:, None]  # window px from the lips' centre
@@ -40,6 +43,11 @@ class Utterance:
     sound: Sound
     words: Words
     spans_s: Floats  # (words, 2) when each was heard, on the frames' clock
+
+    @property
+    def digits(self) -> Ints:
+        """(words,) each word's value, or NOT_A_DIGIT."""
+        return np.array([_VALUES.get(word, NOT_A_DIGIT) for word in self.words], np.intp)
 
 
 class LipStream:

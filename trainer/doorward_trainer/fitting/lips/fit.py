@@ -11,20 +11,17 @@ from doorward.errors import DoorwardError
 from doorward.face.networks import Networks
 from doorward.formats.pack import Recipe
 from doorward.lips.experts import LipExperts, Utterance
-from doorward.lips.mouth import Mouth
 from doorward.lips.stream import LipStream
 from doorward.media import DIGITS
 from doorward.voice.experts import VoiceExperts
 from doorward_trainer.fitting.fitted import Fitted, Trials
-from doorward_trainer.fitting.lips.recordings import Recording, by_person, read_recordings
+from doorward_trainer.fitting.lips.recordings import Recording, by_person, read_recordings, training_mouths
 from doorward_trainer.fitting.lips.shape import fit_lip_model, fit_search
 from doorward_trainer.fitting.lips.world import fit_world
 from doorward_trainer.manifest import Row
 
 MIN_TALKERS = 4
 _FOLDS = 2
-_MOUTHS_PER_PERSON = 40
-_MAX_MOUTHS = 2000
 _PROBES_PER_PERSON = 4
 _PROBE_LIGHTS = 3  # beside the light it was filmed in
 
@@ -38,8 +35,8 @@ def fit_recordings(recordings: Sequence[Recording], recipe: Recipe) -> Fitted:
     talkers = by_person([each for each in recordings if set(each.words) & set(DIGITS)])
     if len(talkers) < MIN_TALKERS or max(map(len, talkers.values())) < 2:
         raise DoorwardError(
-            f"Fitting the lips needs background videos of {MIN_TALKERS} people or more saying digits, and two "
-            f"videos of at least one of them; {len(talkers)} people have a usable one. Add videos with sound."
+            f"Fitting the lips needs background videos of {MIN_TALKERS} people or more saying digits, and "
+            f"two of at least one of them; {len(talkers)} people have a usable one. Add videos with sound."
         )
     random = np.random.default_rng(0)
     most_filmed_first = sorted(talkers, key=lambda person: -len(talkers[person]))
@@ -50,15 +47,6 @@ def fit_recordings(recordings: Sequence[Recording], recipe: Recipe) -> Fitted:
         trials.extend(_trials(LipExperts(part), [talkers[person] for person in held_out], random))
     genuine, quality, scores = (np.array(column) for column in zip(*trials, strict=True))
     return Fitted(_fit_part(recordings, recipe, random), Trials(genuine, quality, {"lips": scores}))
-
-
-def training_mouths(recordings: Sequence[Recording], random: np.random.Generator) -> list[Mouth]:
-    """A sample in which no person outweighs the rest."""
-    chosen: list[Mouth] = []
-    for own in by_person(recordings).values():
-        mouths = [mouth for recording in own for mouth in recording.mouths]
-        chosen.extend(mouths[index] for index in random.permutation(len(mouths))[:_MOUTHS_PER_PERSON])
-    return [chosen[index] for index in random.permutation(len(chosen))[:_MAX_MOUTHS]]
 
 
 def _fit_part(recordings: Sequence[Recording], recipe: Recipe, random: np.random.Generator) -> Arrays:
@@ -82,7 +70,7 @@ def _fit_part(recordings: Sequence[Recording], recipe: Recipe, random: np.random
 def _trials(
     experts: LipExperts, talkers: Sequence[Sequence[Recording]], random: np.random.Generator
 ) -> Iterator[tuple[bool, float, float]]:
-    """Enrol each talker from half of their videos; the others claim everyone. Yields genuine, quality, score."""
+    """Yield (genuine, quality, score). Half of a talker's videos enrol them, and the rest claim everyone."""
 
     def heard(recording: Recording) -> Utterance:
         # Sentences hold few digits, so each other word stands in for one, always the same.

@@ -24,6 +24,8 @@ from doorward_trainer.parallel import parallel_map
 # More of one person would teach the models that person.
 _SAYINGS_PER_DIGIT = 4
 _PHOTOS_PER_PERSON = 4
+_MOUTHS_PER_PERSON = 40
+_MAX_MOUTHS = 2000
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,15 @@ def by_person(recordings: Sequence[Recording]) -> dict[str, list[Recording]]:
     for recording in recordings:
         people[recording.person].append(recording)
     return dict(people)
+
+
+def training_mouths(recordings: Sequence[Recording], random: np.random.Generator) -> list[Mouth]:
+    """A sample in which no person outweighs the rest."""
+    chosen: list[Mouth] = []
+    for own in by_person(recordings).values():
+        mouths = [mouth for recording in own for mouth in recording.mouths]
+        chosen.extend(mouths[index] for index in random.permutation(len(mouths))[:_MOUTHS_PER_PERSON])
+    return [chosen[index] for index in random.permutation(len(chosen))[:_MAX_MOUTHS]]
 
 
 def track_mouths(row: Row, networks: Networks) -> list[Mouth]:
