@@ -1,0 +1,149 @@
+"""The one path from frames and samples to evidence, for the door, the demo and evaluation alike."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+import numpy as np
+
+from doorward.arrays import Arrays, Floats
+from doorward.face.experts import FaceExperts
+from doorward.face.networks import Networks
+from doorward.formats.pack import Pack, Template
+from doorward.lips.experts import LipExperts, Utterance
+from doorward.media import Frame, Sound, Words
+from doorward.reasons import Reason
+from doorward.verify.calibration import Calibration, log_ratios
+from doorward.verify.evidence import EXPERTS, Candidate, Evidence
+from doorward.verify.fusion import Fusion
+from doorward.verify.take import Probe, Take
+from doorward.voice.experts import VoiceExperts
+
+# Face and voice rank everyone. The digits and the lips are then examined for this many, and for each claim.
+SHORTLIST = 2
+
+
+class Verifier:
+    def __init__(self, pack: Pack, networks: Networks, templates: Mapping[str, Template]) -> None:
+        self.face = FaceExperts(pack.parts["face"], networks)
+        self.voice = VoiceExperts(pack.parts["voice"])
+        self.lips = LipExperts(pack.parts["lips"])
+        self._calibration = Calibration(**pack.parts["calibration"])
+        self._fusion = Fusion(pack.parts["fusion"])
+        self._people, self._templates = list(templates), list(templates.values())
+        self._row_of = {person: row for row, person in enumerate(templates)}
+        self._face_rows, faces = self._having("face")
+        self._voice_rows, voices = self._having("voice")
+        self._faces = self.face.gallery(faces) if faces else None
+        self._voices = self.voice.gallery(voices) if voices else None
+
+    def start(self, words: Words) -> Take:
+        return Take(self.face.stream(), self.lips.stream(), self.voice.stream(words))
+
+    def observe(self, items: Iterable[Frame | Sound], words: Words, *, until_answered: bool = False) -> Probe:
+        """Take a whole recording or, as the door does, only as much as it takes to hear the answer."""
+        take = self.start(words)
+        for item in items:
+            take.push(item)
+            if until_answered and take.answered:
+                break
+        return take.finish()
+
+    def enrolment_problems(self, probes: Sequence[Probe]) -> list[Reason | None]:
+        """For each of one person's recordings, why it is not good enough to enrol."""
+        voices = [probe.voice for probe in probes if probe.voice]
+        voice_problems = iter(self.voice.enrolment_problems(voices) if voices else ())
+        problems = []
+        for probe in probes:
+            found = (
+                self.face.enrolment_problem(probe.face) if probe.face else None,
+                probe.lips.problem if probe.lips and probe.voice else None,
+                next(voice_problems) if probe.voice else None,
+            )
+            problems.append(next(filter(None, found), None))
+        return problems
+
+    def enrol(self, probes: Sequence[Probe]) -> Template:
+        """Templates for each trait that the recordings hold. Raises DoorwardError if digits are missing."""
+        usable = [probe.usable() for probe in probes]
+        template: dict[str, Arrays] = {}
+        if faces := [probe.face for probe in usable if probe.face]:
+            template["face"] = self.face.enrol(faces)
+        if voices := [probe.voice for probe in usable if probe.voice]:
+            template["voice"] = self.voice.enrol(voices)
+        if utterances := [each for probe in usable if (each := self.read(probe, template)[1])]:
+            template["lips"] = self.lips.enrol(utterances)
+        return template
+
+    def read(self, usable: Probe, template: Template) -> tuple[bool | None, Utterance | None]:
+        """Whether this person said the prompt, and the lips with the digits' places as they say them."""
+        if not usable.voice or not usable.voice.words or "voice" not in template:
+            return None, None
+        reading = self.voice.read(usable.voice, template["voice"])
+        if not usable.lips:
+            return reading.said_prompt, None
+        return reading.said_prompt, Utterance(
+            usable.lips, usable.voice.sound, usable.voice.words, reading.spans_s
+        )
+
+    def judge(self, probe: Probe, claims: Iterable[str] = ()) -> Evidence:
+        usable = probe.usable()
+        candidates: list[Candidate] = []
+        if self._people:
+            scores = self._score_everyone(usable)
+            ratios = log_ratios(*self._calibration.standardise(scores, usable.quality))
+            ranks = self._fusion.log_impostor_rates(self._fusion.fuse(ratios), ~np.isnan(ratios))
+            rows = {*np.argsort(ranks, kind="stable")[:SHORTLIST].tolist()}
+            rows.update(self._row_of[claim] for claim in claims if claim in self._row_of)
+            candidates = [self._examine(usable, row, scores[row]) for row in sorted(rows)]
+            candidates.sort(key=lambda each: np.inf if each.impostor_rate is None else each.impostor_rate)
+        return Evidence(
+            problems=probe.problems,
+            has_video=probe.lips is not None,
+            has_sound=probe.voice is not None,
+            quality=probe.quality,
+            searched=len(self._people),
+            candidates=tuple(candidates),
+        )
+
+    def _having(self, trait: str) -> tuple[list[int], list[Arrays]]:
+        rows = [row for row, template in enumerate(self._templates) if trait in template]
+        return rows, [self._templates[row][trait] for row in rows]
+
+    def _score_everyone(self, usable: Probe) -> Floats:
+        """(people, experts), NaN for what could not be scored."""
+        scores = np.full((len(self._people), len(EXPERTS)), np.nan)
+        if usable.face and self._faces is not None:
+            for expert, column in self.face.score(usable.face, self._faces).items():
+                scores[self._face_rows, EXPERTS.index(expert)] = column
+        if usable.voice and self._voices is not None:
+            for expert, column in self.voice.score(usable.voice, self._voices).items():
+                scores[self._voice_rows, EXPERTS.index(expert)] = column
+        return scores
+
+    def _examine(self, usable: Probe, row: int, scores: Floats) -> Candidate:
+        template = self._templates[row]
+        said_prompt, utterance = self.read(usable, template)
+        live = False if utterance else None
+        if utterance and "lips" in template:
+            live = self.lips.liveness(utterance, template["lips"]).live
+            for expert, column in self.lips.score(utterance, self.lips.gallery([template["lips"]])).items():
+                scores[EXPERTS.index(expert)] = column[0]
+        standard, separations = self._calibration.standardise(scores, usable.quality)
+        ratios = log_ratios(standard, separations)
+        fused = self._fusion.fuse(ratios[None])
+        log_rate = self._fusion.log_impostor_rates(fused, ~np.isnan(ratios[None]))[0]
+        scored = not np.isnan(fused[0])
+        return Candidate(
+            person=self._people[row],
+            scores=_by_expert(scores),
+            log_ratios=_by_expert(ratios),
+            fused=float(fused[0]) if scored else None,
+            impostor_rate=float(10**log_rate) if scored else None,
+            face_impostor_rate=self._calibration.trait_impostor_rate("face", standard, separations),
+            voice_impostor_rate=self._calibration.trait_impostor_rate("voice", standard, separations),
+            said_prompt=said_prompt,
+            live=live,
+        )
+
+
+def _by_expert(values: Floats) -> dict[str, float]:
+    return {expert: float(value) for expert, value in zip(EXPERTS, values, strict=True) if np.isfinite(value)}
