@@ -28,6 +28,7 @@ def door_trials(path, shift=0.0):
                 claim=f"p{claim}",
                 scores={"egm": float(person == claim), "hmm": score},
                 fused=score,
+                matched=score > 2,
                 accepted=score > 2,
                 reason="granted" if score > 2 else "no-match",
             )
@@ -71,6 +72,7 @@ def test_the_page_is_whole_and_self_contained(tmp_path):
     test = door_trials(tmp_path / "t.csv")
     page, charts = page_and_charts(tmp_path, test, test)
     assert "4 genuine and 12 impostor trials" in page
+    assert "FA is 0.00% and FR is 25.00%" in " ".join(page.split())
     assert len(charts) == 1 + 1 + 3  # DET, weight and histograms
     assert not re.search(r"<script|<link|https?:|url\(", page)
     assert page.count("&lt;script&gt;alert(1)") == 4  # title, heading, note and kind of attack

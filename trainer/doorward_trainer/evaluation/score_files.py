@@ -64,6 +64,11 @@ class ScoreTable:
     def impostor(self) -> Bools:
         return np.asarray((self.people != self.claims) & (self.attacks == ""))
 
+    @cached_property
+    def attack(self) -> Bools:
+        """The trials in which an attack claims the person whom it imitates."""
+        return np.asarray((self.people == self.claims) & (self.attacks != ""))
+
     @property
     def systems(self) -> dict[str, Floats]:
         """The experts and fusions that have any scores."""

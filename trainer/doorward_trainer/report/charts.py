@@ -70,11 +70,10 @@ def det_chart(test: ScoreTable, systems: Mapping[str, Floats], emphasised: str |
 def histogram(test: ScoreTable, name: str, threshold: float) -> bytes:
     """Each kind of trial sums to 100%. The outermost bars also hold the few scores beyond them."""
     scores = test.systems[name]
-    attack = (test.attacks != "") & (test.people == test.claims)
     kinds = [
         ("impostor", ORANGE, test.impostor),
         ("genuine", BLUE, test.genuine),
-        ("attack", "black", attack),
+        ("attack", "black", test.attack),
     ]
     present = [(label, colour, scores[kind & ~np.isnan(scores)]) for label, colour, kind in kinds]
     present = [kind for kind in present if kind[2].size]

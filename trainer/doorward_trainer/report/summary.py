@@ -94,9 +94,7 @@ def has_both_kinds(table: ScoreTable) -> bool:
 
 
 def attack_kinds(test: ScoreTable) -> dict[str, Bools]:
-    """The trials of each kind of attack in which it claims the person whom it imitates."""
-    aimed = (test.attacks != "") & (test.people == test.claims)
-    return {str(kind): aimed & (test.attacks == kind) for kind in np.unique(test.attacks[aimed])}
+    return {str(kind): test.attack & (test.attacks == kind) for kind in np.unique(test.attacks[test.attack])}
 
 
 def outcomes(test: ScoreTable, results: list[Result]) -> list[Outcome]:
