@@ -3,6 +3,7 @@
 import getpass
 import json
 import os
+import re
 import secrets
 import shutil
 import signal
@@ -10,6 +11,7 @@ import subprocess
 import threading
 import time
 from contextlib import closing
+from socket import IPPROTO_TCP, TCP_NODELAY
 
 import pytest
 from paho.mqtt.client import Client
@@ -51,12 +53,15 @@ class Mosquitto:
     def thaw(self):
         self._process.send_signal(signal.SIGCONT)
 
+    def subscriptions(self, id_prefix):
+        return sorted(set(re.findall(rf": {id_prefix}\S* \d (.+)", self._log.read_text())))
+
     def _launch(self, port):
         self.port, self._log = port, self._folder / "mosquitto.log"
         config = self._folder / "mosquitto.conf"
-        config.write_text(
-            f"user {getpass.getuser()}\nlistener {port} 127.0.0.1\nset_tcp_nodelay true\n{self._extra}\n"
-        )
+        lines = [f"user {getpass.getuser()}", f"listener {port} 127.0.0.1", "set_tcp_nodelay true"]
+        lines += [f"log_type {kind}" for kind in ("error", "information", "subscribe")]
+        config.write_text("\n".join([*lines, self._extra, ""]))
         with self._log.open("w") as log:
             self._process = subprocess.Popen([self._program, "-c", config], stderr=log)
         wait_until(
@@ -76,6 +81,7 @@ class Listener:
         self._client = Client(CallbackAPIVersion.VERSION2)
         self._client.reconnect_delay_set(0.05, 0.2)
         self._client.on_connect = lambda client, *_: client.subscribe("#")
+        self._client.on_socket_open = lambda _, __, sock: sock.setsockopt(IPPROTO_TCP, TCP_NODELAY, 1)
         self._client.on_subscribe = lambda *_: self._subscribed.set()
         self._client.on_disconnect = lambda *_: self._subscribed.clear()
         self._client.on_message = self._on_message

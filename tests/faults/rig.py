@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+import time
 from contextlib import closing
 from datetime import UTC, datetime
 from pathlib import Path
@@ -38,6 +39,14 @@ def toml(table):
         return f"[{', '.join(map(spelled, value))}]" if isinstance(value, list) else json.dumps(value)
 
     return "".join(f"{name} = {spelled(value)}\n" for name, value in table.items() if value is not None)
+
+
+def _unread_bytes(port):
+    """What the kernel still holds on connections to this port; nothing where there is no /proc to ask."""
+    table = Path("/proc/net/tcp")
+    rows = [line.split() for line in table.read_text().splitlines()[1:]] if table.exists() else []
+    ours = [row for row in rows if row[3] == "01" and f"0100007F:{port:04X}" in row[1:3]]
+    return sum(int(size, 16) for row in ours for size in row[4].split(":"))
 
 
 class Rig:
@@ -143,6 +152,12 @@ class Rig:
     def wait_until_online(self):
         self.client.sync()
         self.wait(lambda: self.client.payloads(f"{ROOT}/status")[-1:] == [b"online"], "the door")
+
+    def settle(self):
+        """Give the daemon time to act on all that was sent, where the right thing is to do nothing."""
+        self.client.sync()
+        wait_until(lambda: not _unread_bytes(self.broker.port), "the daemon to read its messages")
+        time.sleep(0.4)
 
     def prompt(self, trigger=b""):
         self.client.publish(f"{ROOT}/trigger", trigger)

@@ -18,6 +18,7 @@ Source = Callable[[], Iterator[Frame | Sound]]
 STALL_S = 3.0
 # Loading libcamera from a cold SD card is slow, and macOS waits for the user to give permission.
 OPEN_WITHIN_S = 30.0
+REOPEN_WITHIN_S = 10.0
 REOPEN_AFTER_S = 2.0
 
 log = logging.getLogger(__name__)
@@ -34,8 +35,8 @@ class Device:
         self._source = source
         self._deliver = deliver
         self.fault: str | None = None  # stands until the device works again
-        self._logged: str | None = None
         self.signal_s = time.monotonic()  # when it last gave something other than digital silence
+        self._open_within_s = OPEN_WITHIN_S
         self._open()
 
     @property
@@ -45,7 +46,7 @@ class Device:
 
     @property
     def opening(self) -> bool:
-        in_time = time.monotonic() - self.opened_s < OPEN_WITHIN_S
+        in_time = time.monotonic() - self.opened_s < self._open_within_s
         return self._item_s is None and in_time and self._reader.is_alive()
 
     def want(self, wanted: bool) -> None:
@@ -54,12 +55,12 @@ class Device:
 
     def tend(self) -> None:
         if self.alive:
-            self.fault = self._logged = None
+            self.fault = None
+            self._open_within_s = REOPEN_WITHIN_S
         elif not self.opening:
-            self.fault = self.why_not_alive()
-            if self.fault != self._logged:
-                log.error("%s", self.fault)
-                self._logged = self.fault
+            if (fault := self.why_not_alive()) != self.fault:
+                log.error("%s", fault)
+            self.fault = fault
             if time.monotonic() - self.opened_s > REOPEN_AFTER_S:
                 self.reopen()
 

@@ -24,8 +24,8 @@ def command(config: Path) -> None:
     from doorward.link.systemd import Watchdog, notify
     from doorward.settings.door import ControllerSettings
 
-    become_service()
     settings = ControllerSettings.read(config)
+    become_service()
     with (
         closing(Relay(settings)) as relay,
         closing(Broker(settings.broker, controller_root(settings.name))) as broker,

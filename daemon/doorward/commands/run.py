@@ -9,8 +9,8 @@ from doorward.commands._shared import become_service, config_option, read_settin
 @config_option
 def command(config: Path) -> None:
     """Run the door until it is stopped."""
-    become_service()
     settings = read_settings(config)
+    become_service()
 
     from doorward.app import run_door
 

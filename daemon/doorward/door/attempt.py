@@ -91,7 +91,6 @@ class Attempt:
 
     def _examine(self, pace: float) -> Decision:
         parts, claim = self._parts, self._trigger.claim
-        parts.sensors.wait_until_ready()
         words = parts.gate.draw_prompt()
         self._prompted = True
         parts.store.write("prompt", {"attempt": self.id, "trigger": self._trigger.source}, parts.gate.notes())

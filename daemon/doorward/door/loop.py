@@ -9,7 +9,7 @@ from doorward.door import rules
 from doorward.door.attempt import Attempt, Parts, report_lock
 from doorward.door.audit import AuditHead
 from doorward.door.policy import Decision
-from doorward.door.ports import Trigger
+from doorward.door.ports import SensorError, Trigger
 from doorward.door.store import StoreError
 from doorward.reasons import Reason
 
@@ -17,6 +17,7 @@ TICK_S = 0.1
 # A door that is not prompting answers this seldom, so that a flood of triggers cannot wear out its disk.
 REFUSAL_INTERVAL_S = 10.0
 SLOW_RETRY_WITHIN_S = 60.0
+PRUNE_INTERVAL_S = 60.0
 
 log = logging.getLogger(__name__)
 
@@ -29,6 +30,7 @@ class Door:
         self._store_fault: str | None = None
         self._published: object = None
         self._signed_number = 0
+        self._prune_due_s = 0.0
         self._quiet_until_s: dict[Reason, float] = {}
         self._retry_pace, self._retry_until_s = 1.0, 0.0
 
@@ -42,10 +44,22 @@ class Door:
             time.sleep(TICK_S)  # The trigger is held, so that a resident need not press again.
         elif trigger := parts.requests.next_trigger(TICK_S):
             self._tend()
-            if parts.gate.inhibited or parts.gate.throttle.paused:
-                self._refuse(trigger, Reason.INHIBITED if parts.gate.inhibited else Reason.PAUSED)
+            if reason := self._obstacle():
+                self._refuse(trigger, reason)
             else:
                 self._attempt(trigger)
+
+    def _obstacle(self) -> Reason | None:
+        parts = self._parts
+        if parts.gate.inhibited:
+            return Reason.INHIBITED
+        if parts.gate.throttle.paused:
+            return Reason.PAUSED
+        try:
+            parts.sensors.wait_until_ready()
+        except SensorError as error:
+            return error.reason
+        return None
 
     def _attempt(self, trigger: Trigger) -> None:
         parts = self._parts
@@ -97,8 +111,10 @@ class Door:
         try:
             parts.release.refresh()
             parts.gate.refresh(parts.requests.next_inhibit())
-            if parts.store.is_overdue():
-                parts.store.write("prune", {})
+            if time.monotonic() >= self._prune_due_s:
+                self._prune_due_s = time.monotonic() + PRUNE_INTERVAL_S
+                if parts.store.is_overdue():
+                    parts.store.write("prune", {})
             if (head := parts.store.head()) and head.number != self._signed_number:
                 signed = AuditHead(door=parts.settings.door, number=head.number, hash=head.hash).sign(
                     self._key

@@ -23,10 +23,11 @@ STORE_FILE = "door.db"
 STORE_VERSION = 1
 LOW_DISK_BYTES = 32 * 2**20
 
+_DAY_S = 86_400
 _PAGE_BYTES = 4096
 _SPARE_PAGES = 32
 _JOURNAL_BYTES = 2**20
-# One write drops at most this many records for each bound, which keeps it quick and its journal small.
+# One write drops at most this many records, which keeps it quick and its journal small.
 _PRUNE_ROWS = 100
 _SCHEMA = (
     "CREATE TABLE audit (number INTEGER PRIMARY KEY, time_s REAL, body TEXT, previous TEXT, hash TEXT)",
@@ -91,14 +92,15 @@ class Store:
         now = self._clock.now()
         stamp = now.time.isoformat(timespec="milliseconds")
         body = json.dumps({"time": stamp, "clock_trusted": now.trusted, "event": event, **details})
+        time_s = now.time.timestamp() if now.trusted else None
         self._unwritable = True
         with self._explained(), self._transaction():
             head = self.head()
             number, previous = (head.number + 1, head.hash) if head else (1, "")
-            self._prune(now.time.timestamp() if now.trusted else None)
+            self._prune(number - 1, time_s)
             self._database.execute(
                 "INSERT INTO audit VALUES (?, ?, ?, ?, ?)",
-                (number, now.time.timestamp(), body, previous, chain_hash(number, body, previous)),
+                (number, time_s, body, previous, chain_hash(number, body, previous)),
             )
             self._database.executemany(
                 "INSERT OR REPLACE INTO notes VALUES (?, ?)",
@@ -118,11 +120,10 @@ class Store:
             number = batch[-1].number
 
     def is_overdue(self) -> bool:
-        """Whether the oldest record is a day past its age, as happens at a door that nobody uses."""
+        """Whether a record is a day past its age, as happens at a door that nobody uses."""
         now = self._clock.now()
         with self._explained():
-            row = self._database.execute("SELECT time_s FROM audit ORDER BY number LIMIT 1").fetchone()
-        return now.trusted and bool(row) and row[0] < self._oldest_kept_s(now.time.timestamp()) - 86_400
+            return now.trusted and self._last_expired(now.time.timestamp() - _DAY_S) > 0
 
     def alarms(self) -> set[str]:
         alarms = {"audit-unwritable"} if self._unwritable else set()
@@ -157,22 +158,27 @@ class Store:
             if error.sqlite_errorcode != sqlite3.SQLITE_FULL:
                 raise
 
-    def _prune(self, now_s: float | None) -> None:
+    def _prune(self, head: int, now_s: float | None) -> None:
         """Drop only from the old end, so that what remains is one unbroken chain."""
-        rows = self._database.execute(
-            "SELECT number, time_s FROM audit ORDER BY number LIMIT ?", (_PRUNE_ROWS,)
-        )
-        oldest = rows.fetchall()
         # Filler outlives `_reserve` only if that was interrupted.
         self._database.execute("DELETE FROM reserve")
-        if self._pragma("page_count") - self._pragma("freelist_count") <= self._max_pages - _SPARE_PAGES:
-            limit_s = -float("inf") if now_s is None else self._oldest_kept_s(now_s)
-            oldest = list(takewhile(lambda row: row[1] < limit_s, oldest))
-        if oldest:
-            self._database.execute("DELETE FROM audit WHERE number <= ?", (oldest[-1][0],))
+        if self._pragma("page_count") - self._pragma("freelist_count") > self._max_pages - _SPARE_PAGES:
+            last = head
+        else:
+            last = 0 if now_s is None else self._last_expired(now_s)
+        self._database.execute(
+            "DELETE FROM audit WHERE number <= min(?, (SELECT min(number) FROM audit) + ? - 1)",
+            (last, _PRUNE_ROWS),
+        )
 
-    def _oldest_kept_s(self, now_s: float) -> float:
-        return now_s - self._settings.max_days * 86_400
+    def _last_expired(self, now_s: float) -> int:
+        """A record's number, or 0. One made under an untrusted clock is as old as the next that is dated."""
+        dated = self._database.execute(
+            "SELECT number, time_s FROM audit WHERE time_s IS NOT NULL ORDER BY number LIMIT ?",
+            (_PRUNE_ROWS,),
+        ).fetchall()
+        limit_s = now_s - self._settings.max_days * _DAY_S
+        return max((int(number) for number, _ in takewhile(lambda row: row[1] < limit_s, dated)), default=0)
 
     def _pragma(self, name: str) -> int:
         return int(self._database.execute(f"PRAGMA {name}").fetchone()[0])

@@ -4,6 +4,7 @@ It speaks MQTT 3.1.1 with a clean session and sends at QoS 0 only. paho and the 
 messages of a higher QoS and deliver them after an outage, which an unlock must never be.
 """
 
+import hmac
 import logging
 import secrets
 import socket
@@ -51,8 +52,11 @@ class Broker:
         self._awaited = (b"", threading.Event())
         self._status = f"{root}/status" if announce else None
         # With a fixed id, the broker drops a dead connection at once, and sends its will before our news.
-        name = root if announce else f"{root}/{secrets.token_hex(4)}"
-        self._client = _client(settings, name.replace("/", "-"))
+        # ACLs do not cover ids, so it ends in something that no other account can know and take over.
+        ending = hmac.digest((settings.password or "").encode(), b"client id", "sha256").hex()[:16]
+        self._client = _client(
+            settings, f"{root.replace('/', '-')}-{ending if announce else secrets.token_hex(8)}"
+        )
         self._client.on_connect = self._on_connect
         self._client.on_subscribe = self._on_subscribe
         self._client.on_disconnect = self._on_disconnect
@@ -156,7 +160,7 @@ class Broker:
     def _on_message(self, _client: Client, _data: object, received: MQTTMessage) -> None:
         if len(received.payload) <= MAX_PAYLOAD_BYTES:
             for handler in self._handlers.get(received.topic, ()):
-                handler(Message(received.topic, received.payload, bool(received.retain)))
+                handler(Message(received.topic, bytes(received.payload), bool(received.retain)))
 
     def _unreachable(self) -> str:
         host, port = self._settings.address

@@ -1,9 +1,10 @@
 """door.toml, and lock.toml for Doorward's own lock controller."""
 
+import re
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
 from doorward.settings.file import KeyInFile, LocalPath, Pin, SecretInFile, Section, Topic, TopicLevel
 from doorward.settings.locks import LockSettings, OpenSeconds
@@ -11,8 +12,14 @@ from doorward.settings.locks import LockSettings, OpenSeconds
 Phrase = Annotated[str, Field(max_length=200, pattern=r"^[^\x00-\x1f]*$")]
 
 
+def _bare_host(host: str) -> str:
+    if not re.fullmatch(r"([\w-]{1,63}\.)*[\w-]{1,63}\.?|[\da-fA-F]*:[\da-fA-F]*:[\w:.%]*", host, re.ASCII):
+        raise ValueError('give a name or address alone, such as "hub.local"; the port has its own setting')
+    return host
+
+
 class BrokerSettings(Section):
-    host: str = Field(default="127.0.0.1", pattern=r"^[A-Za-z0-9_.:%-]{1,253}$")
+    host: Annotated[str, AfterValidator(_bare_host)] = "127.0.0.1"
     port: int | None = Field(default=None, ge=1, le=65_535)
     username: str | None = None
     password: SecretInFile | None = Field(default=None, alias="password_file", repr=False)

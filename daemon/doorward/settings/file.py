@@ -28,7 +28,7 @@ def _beside_the_file(path: Path, info: ValidationInfo) -> Path:
     if "\0" in str(path):
         raise ValueError("a path cannot hold a NUL character; take it out")
     folder: Path = info.context or Path()
-    return folder / path.expanduser()
+    return folder / path
 
 
 def _first_line_of_file(name: object, info: ValidationInfo) -> str:

@@ -1,0 +1,1 @@
+"""Setting a door up: the self-check, and help with aiming."""
