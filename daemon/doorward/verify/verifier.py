@@ -27,7 +27,7 @@ class Verifier:
         self.voice = VoiceExperts(pack.parts["voice"])
         self.lips = LipExperts(pack.parts["lips"])
         self._calibration = Calibration(**pack.parts["calibration"])
-        self._fusion = Fusion(pack.parts["fusion"])
+        self.fusion = Fusion(pack.parts["fusion"])
         self._people, self._templates = list(templates), list(templates.values())
         self._row_of = {person: row for row, person in enumerate(templates)}
         self._face_rows, faces = self._having("face")
@@ -90,7 +90,7 @@ class Verifier:
         if self._people:
             scores = self._score_everyone(usable)
             ratios = log_ratios(*self._calibration.standardise(scores, usable.quality))
-            ranks = self._fusion.log_impostor_rates(self._fusion.fuse(ratios), ~np.isnan(ratios))
+            ranks = self.fusion.log_impostor_rates(self.fusion.fuse(ratios), ~np.isnan(ratios))
             rows = {*np.argsort(ranks, kind="stable")[:SHORTLIST].tolist()}
             rows.update(self._row_of[claim] for claim in claims if claim in self._row_of)
             candidates = [self._examine(usable, row, scores[row]) for row in sorted(rows)]
@@ -129,8 +129,8 @@ class Verifier:
                 scores[EXPERTS.index(expert)] = column[0]
         standard, separations = self._calibration.standardise(scores, usable.quality)
         ratios = log_ratios(standard, separations)
-        fused = self._fusion.fuse(ratios[None])
-        log_rate = self._fusion.log_impostor_rates(fused, ~np.isnan(ratios[None]))[0]
+        fused = self.fusion.fuse(ratios[None])
+        log_rate = self.fusion.log_impostor_rates(fused, ~np.isnan(ratios[None]))[0]
         scored = not np.isnan(fused[0])
         return Candidate(
             person=self._people[row],
