@@ -128,7 +128,7 @@ ask_package() { # user, arguments of installed.py
     as_user "$1" $PYTHON -I - "${@:2}" <"$SOURCE/deploy/installed.py"
 }
 
-take_release() {
+take_release() { # folder, the command that reports a refusal
     # Root only reads. Writing as the door's user, it cannot be led astray by a link in that user's folder.
     local incoming=$STATE/incoming
     as_user doorward rm -rf $incoming
@@ -136,7 +136,8 @@ take_release() {
     (cd -- "$1" && tar -c .) | as_user doorward tar -x -C $incoming
     if ! ask_package doorward succession $SETTINGS/door.toml $incoming; then
         as_user doorward rm -rf $incoming
-        refuse "$1 was not taken, and the door keeps the release that it has."
+        "$2" "$1 was not taken, and the door keeps the release that it has."
+        return
     fi
     # The running door sees whole files, and keeps its model until all that the new one lists is there.
     as_user doorward rsync --recursive --checksum --fsync --delay-updates --delete-after \
@@ -178,7 +179,8 @@ install_door() {
         return
     fi
     for path; do
-        if [[ -d $path ]]; then take_release "$path"; fi
+        # An upgrade may repeat the first command, whose release is old by then.
+        if [[ -d $path ]]; then take_release "$path" echo; fi
     done
     ask_package doorward door $SETTINGS/door.toml $STATE
     start_service doorward
@@ -235,7 +237,7 @@ main() {
         broker) install_broker "$1" ;;
         release)
             [[ -e $SETTINGS/door.toml ]] || refuse "No door is installed here. Run \`install.sh door\` first."
-            take_release "$1"
+            take_release "$1" refuse
             echo "The door takes the release before its next attempt."
             ;;
     esac

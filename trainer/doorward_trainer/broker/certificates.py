@@ -8,6 +8,7 @@ from typing import Self, cast
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
+from cryptography.x509.oid import ExtendedKeyUsageOID
 from pydantic import Field
 
 from doorward.formats.signing import Record
@@ -38,7 +39,7 @@ class Identity(Record):
             _request(_name("Doorward broker"), key, is_authority=False)
             .issuer_name(x509.load_pem_x509_certificate(self.certificate.encode()).subject)
             .add_extension(x509.SubjectAlternativeName(map(_host, hosts)), critical=False)
-            .add_extension(x509.ExtendedKeyUsage([x509.ExtendedKeyUsageOID.SERVER_AUTH]), critical=False)
+            .add_extension(x509.ExtendedKeyUsage([ExtendedKeyUsageOID.SERVER_AUTH]), critical=False)
             .add_extension(x509.AuthorityKeyIdentifier.from_issuer_public_key(signer.public_key()), False)
         )
         return self._of(request.sign(signer, hashes.SHA256()), key)
