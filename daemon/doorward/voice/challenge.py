@@ -14,11 +14,11 @@ from doorward.media import Words
 from doorward.voice.words import VOCABULARY, Fits, World, forms
 
 # All in nats. A rival digit may fit this much better than the prompted one before it is believed.
-RIVAL_ALLOWANCE = 8.0
+RIVAL_ALLOWANCE = 25.0
 # A prompted digit must fit this much better than silence or some other sound.
-LEAST_PRESENCE = 5.0
+LEAST_PRESENCE = -10.0
 # A digit too many must fit this well before it is believed; coughs and echoes fit some digit a little.
-EXTRA_ALLOWANCE = 70.0
+EXTRA_ALLOWANCE = 100.0
 
 
 @dataclass(frozen=True)

@@ -23,7 +23,7 @@ from doorward.voice.words import World, forms
 __all__ = ["Reading", "VoiceExperts", "VoiceGallery", "VoiceProbe", "VoiceStream"]
 
 # In nats: how much better another digit must fit, in an enrolment, before the recording is refused.
-_ENROLMENT_ALLOWANCE = 40.0
+_ENROLMENT_ALLOWANCE = 150.0
 
 
 @dataclass(frozen=True)

@@ -47,7 +47,8 @@ class StateSpectra:
         """From `centres`: what is particular to each state (..., states, BANDS), and what all share (..., BANDS)."""
         weights = np.sqrt(self.counts)[..., None, :]
         offsets = self.spectra - centres
-        colour = weights @ (offsets * self.trust) / (weights @ self.trust + 1e-6)
+        trust = self.trust + np.float32(0.02)
+        colour = weights @ (offsets * trust) / (weights @ trust + 1e-6)
         return (offsets - colour) * self.trust, colour[..., 0, :]
 
 

@@ -22,10 +22,10 @@ SILENCES = 3
 GAP = -1
 
 # No frame counts against a state by more than this, in nats: a bang must not outweigh a word.
-WORST_FRAME = 12.0
+WORST_FRAME = 16.0
 # What a gap pays, in nats a frame, for holding speech or noise instead of silence.
-_STRAY_COST = 5.0
-_UNKNOWN_WORD_COST = 2.5
+_STRAY_COST = 9.0
+_UNKNOWN_WORD_COST = 4.0
 _UNKNOWN_WORD_FRAMES = 10
 
 

@@ -25,7 +25,7 @@ from doorward_trainer.fitting.voice.metrics import fit_offsets, fit_sphericity
 from doorward_trainer.fitting.voice.noises import noise_bank
 from doorward_trainer.fitting.voice.scenes import sped_up, stage
 from doorward_trainer.fitting.voice.sittings import Heard, Sitting, sit
-from doorward_trainer.fitting.voice.speakers import PROMPT_DIGITS, Recording, digit_of, speakers_of
+from doorward_trainer.fitting.voice.speakers import PROMPT_DIGITS, Recording, digit_of, speakers_of, strung
 from doorward_trainer.fitting.voice.world import Utterance, fit_world, segment
 from doorward_trainer.manifest import Row
 
@@ -86,10 +86,8 @@ def fit_with_detector(
     plain = [features_of(recording.samples) for recording in recordings]
     spans = segment(plain, [recording.words for recording in recordings])
     utterances: list[tuple[str, Utterance]] = []
-    for recording, features, word_spans in zip(recordings, plain, spans, strict=True):
-        if word_spans is None:
-            continue
-        copies = [(features, word_spans)] if not settings.staged_copies else []
+    for recording, word_spans in strung(recordings, spans, random):
+        copies = [] if settings.staged_copies else [(features_of(recording.samples), word_spans)]
         for copy in range(settings.staged_copies):
             samples, speed = _staged(recording.samples, noises, random, noisy=copy > 0)
             copies.append((features_of(samples), np.round(word_spans / speed).astype(int)))

@@ -46,6 +46,7 @@ def sit(
                 snr_db=random.uniform(3, 25),
                 room=random.uniform() < 0.3,
                 spread_db=random.choice([0.0, 4.0]),
+                narrow=random.uniform() < 0.08,
             ).heard
         samples = samples * np.float32(0.5 / (np.abs(samples).max() + 1e-9))
         return Heard(recording.words, samples, features_of(samples))

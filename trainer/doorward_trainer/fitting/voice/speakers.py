@@ -1,6 +1,6 @@
 """Background people as residents: enrolments and four-digit answers, spliced from the digits that they said."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -73,3 +73,31 @@ def speakers_of(recordings: Sequence[Recording], spans: Sequence[Ints | None]) -
         if len(spare) >= PROMPT_DIGITS:
             speakers.append(Speaker(person, enrolled, spare))
     return speakers
+
+
+def strung(
+    recordings: Sequence[Recording], spans: Sequence[Ints | None], random: Generator
+) -> list[tuple[Recording, Ints]]:
+    """Join short recordings into strings as long as an answer, with their words' spans.
+
+    Features are relative to a recording's mean spectrum, and one word's mean is unlike an answer's. People who
+    said too little for a string of their own share one, under no name.
+    """
+    found = [(each, at) for each, at in zip(recordings, spans, strict=True) if at is not None]
+    words_said = Counter(each.person for each, _ in found for _ in each.words)
+    strings: list[tuple[Recording, Ints]] = []
+    unfinished: dict[str, tuple[Recording, Ints]] = {}
+    for index in random.permutation(len(found)):
+        recording, at = found[index]
+        person = recording.person if words_said[recording.person] > PROMPT_DIGITS else ""
+        words, samples = recording.words, recording.samples * np.float32(0.5 / np.abs(recording.samples).max())
+        if person in unfinished:
+            start, start_at = unfinished.pop(person)
+            frames = len(start.samples) // HOP_SAMPLES
+            words, at = start.words + words, np.vstack([start_at, at + frames])
+            samples = np.concatenate([start.samples[: frames * HOP_SAMPLES], samples])
+        if len(words) < PROMPT_DIGITS:
+            unfinished[person] = Recording(person, words, samples), at
+        else:
+            strings.append((Recording(person, words, samples), at))
+    return [*strings, *unfinished.values()]
