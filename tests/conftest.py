@@ -6,7 +6,7 @@ from hypothesis import settings
 
 pytest_plugins = ["tests.broker_fixtures", "tests.network_fixtures"]
 
-for variable in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"):
+for variable in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "ORT_DISABLE_TELEMETRY"):
     os.environ[variable] = "1"
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
