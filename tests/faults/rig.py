@@ -55,7 +55,8 @@ class Rig:
     def __init__(self, folder, broker, client):
         self.folder, self.broker, self.client = folder, broker, client
         self.config, self.process = folder / "door.toml", None
-        self.environment = {"CLOCK_OFFSET_FILE": str(folder / "offset")}
+        # A busy machine rightly drops grants. Only the tests of those deadlines keep the real ones.
+        self.environment = {"CLOCK_OFFSET_FILE": str(folder / "offset"), "PATIENT": "1"}
         self.site_key, self.serial = Ed25519PrivateKey.generate(), 0
         (folder / "site.pub").write_text(encode_public_key(self.site_key.public_key()))
         self.move_clock(0)
@@ -68,21 +69,26 @@ class Rig:
             self.kill()
             print(self.log)
 
-    def release(self, members=None, removed=(), issued_at=None, **rules):
+    def release(self, members=None, removed=(), pack=None, networks=None, template=None, **rules):
         members = {ADA: Member(name="Ada"), BOB: Member(name="Bob")} if members is None else members
         self.serial += 1
         roster = Roster(
             site="5" * 16,
             serial=self.serial,
-            issued_at=issued_at or datetime.now(UTC),
+            issued_at=datetime.now(UTC),
             rules=SiteRules(false_accept_rate=1e-4, time_zone="UTC", **rules),
             members=members,
             removed=removed,
         )
-        templates = dict.fromkeys(members, encode_template({"face": {"x": np.zeros(1)}}))
-        pack = Pack("default", {}).encode()
+        templates = dict.fromkeys(members, encode_template(template or {"face": {"x": np.zeros(1)}}))
+        pack = (pack or Pack("default", {})).encode()
         write_release(
-            self.folder / "release", self.site_key, roster, pack=pack, networks={}, templates=templates
+            self.folder / "release",
+            self.site_key,
+            roster,
+            pack=pack,
+            networks=networks or {},
+            templates=templates,
         )
 
     def configure(self, **changes):
@@ -105,6 +111,9 @@ class Rig:
             "audit": {"max_megabytes": 0.25},
         }
         self.config.write_text(toml(settings | changes))
+
+    def keep_real_deadlines(self):
+        self.environment["PATIENT"] = ""
 
     def move_clock(self, offset_s):
         write_atomically(self.folder / "offset", str(offset_s).encode())
@@ -171,8 +180,10 @@ class Rig:
         return self.next("decision")
 
     def admit(self, visitor):
-        """An attempt that must end with the lock's confirmation."""
+        """An attempt that must end with the lock's confirmation, if need be after one that was too slow."""
         decision = self.attempt(visitor)
+        if decision["reason"] == "too-late" or (decision["granted"] and decision["message"] != "Welcome."):
+            decision = self.attempt(visitor)
         assert decision["reason"] == "granted"
         assert self.lock_outcomes(decision, 2) == ["sent", "confirmed"]
         return decision

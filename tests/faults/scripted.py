@@ -81,9 +81,11 @@ class ScriptedVerifier:
 
 if __name__ == "__main__":
     from doorward.cli import main
-    from doorward.door import releases
+    from doorward.door import attempt, releases
 
     releases.build_verifier = ScriptedVerifier
+    if os.environ["PATIENT"]:
+        attempt.GRANT_LIFE_S = attempt.EVIDENCE_LIFE_S = 30
     true_time, offset = time.time, Path(os.environ["CLOCK_OFFSET_FILE"])
     time.time = lambda: true_time() + float(offset.read_text())
     main(prog_name="doorward-daemon")

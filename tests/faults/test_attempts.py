@@ -3,6 +3,7 @@
 import csv
 import io
 import signal
+from datetime import datetime
 
 from doorward.formats.roster import Member
 from tests.faults.rig import COMMAND, LENIENT, ROOT
@@ -69,6 +70,29 @@ def test_watch_only_decides_and_logs_but_never_opens(door):
     assert door.lock_outcomes(decision, 1) == ["watch-only"]
     assert door.audit("decision")[0]["reason"] == "granted"
     assert door.client.payloads(COMMAND) == []
+
+
+def test_a_broken_speaker_raises_an_alarm_and_the_display_carries_on(door):
+    door.environment["GPIOZERO_PIN_FACTORY"] = "mock"
+    door.start(
+        speaker={"voice": "no such"}, gpio={"button": 17, "light": 27}, messages={"welcome": "Gr\u00fcezi"}
+    )
+    prompt = door.prompt()
+    door.answer(prompt, Visitor.ADA)
+    shown = [door.client.next(f"{ROOT}/display").decode() for _ in range(2)]
+    assert shown == [" ".join(prompt["digits"]), "Gr\u00fcezi"]
+    door.wait_for_alarm("speaker-fault")
+
+
+def test_a_trigger_is_held_while_the_door_is_slowed(door):
+    door.start(throttle={"free_failures": 1})
+    door.attempt(Visitor.STRANGER)
+    door.attempt(Visitor.SILENT)
+    door.admit(Visitor.ADA)
+    refused, prompted = (
+        datetime.fromisoformat(door.audit(e)[i]["time"]) for e, i in (("decision", 1), ("prompt", 2))
+    )
+    assert (prompted - refused).total_seconds() > 3
 
 
 def test_a_pause_survives_a_kill_and_only_the_local_command_ends_it(door):

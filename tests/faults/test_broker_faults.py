@@ -39,6 +39,7 @@ def test_the_door_starts_before_the_broker_and_sends_nothing_when_it_comes(door)
 
 
 def test_a_grant_while_the_broker_is_dead_is_logged_and_never_sent(door):
+    door.keep_real_deadlines()
     door.start()
     prompt = door.prompt()
     door.broker.kill()
@@ -67,6 +68,7 @@ def test_a_broker_restarted_during_the_attempt_carries_one_unlock(door):
 
 
 def test_a_frozen_broker_has_no_unlock_to_deliver_when_it_thaws(door):
+    door.keep_real_deadlines()
     door.start()
     prompt = door.prompt()
     door.broker.freeze()
@@ -80,6 +82,7 @@ def test_a_frozen_broker_has_no_unlock_to_deliver_when_it_thaws(door):
 
 
 def test_a_stalled_scorer_grants_nothing(door):
+    door.keep_real_deadlines()
     door.start()
     assert door.attempt(Visitor.ADA_SCORED_SLOWLY)["reason"] == "too-late"
     door.admit(Visitor.ADA)
@@ -87,6 +90,7 @@ def test_a_stalled_scorer_grants_nothing(door):
 
 
 def test_a_grant_that_is_slow_to_log_expires(door):
+    door.keep_real_deadlines()
     door.start()
     prompt = door.prompt()
     with closing(sqlite3.connect(door.folder / "state" / "door.db", timeout=30)) as rival:

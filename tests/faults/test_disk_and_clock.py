@@ -1,6 +1,8 @@
 import shutil
+import sqlite3
 import subprocess
 import time
+from contextlib import closing
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -39,6 +41,22 @@ def test_a_full_disk_raises_an_alarm_and_locks_nobody_out(door):
 
     filler.unlink()
     door.wait_for_alarm("disk-full", raised=False)
+
+
+def test_a_grant_that_cannot_be_logged_opens_nothing(door):
+    door.start()
+    prompt = door.prompt()
+    with closing(sqlite3.connect(door.folder / "state" / "door.db", timeout=30)) as database:
+        database.execute(
+            "CREATE TRIGGER worn BEFORE INSERT ON audit BEGIN SELECT RAISE(FAIL, 'worn out'); END"
+        )
+        door.answer(prompt, Visitor.ADA)
+        assert door.next("decision")["reason"] == "internal-error"
+        door.wait_for_alarm("audit-unwritable")
+        database.execute("DROP TRIGGER worn")
+    door.admit(Visitor.ADA)
+    door.wait_for_alarm("audit-unwritable", raised=False)
+    assert door.unlocks == 1
 
 
 def test_an_idle_door_writes_nothing(door):

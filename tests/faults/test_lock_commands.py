@@ -7,7 +7,8 @@ from tests.faults.rig import COMMAND, ROOT, toml
 from tests.faults.scripted import Visitor
 
 
-def test_lock_test_asks_first_opens_once_and_is_logged(door):
+def test_lock_test_asks_first_opens_once_and_is_logged(door, monkeypatch):
+    monkeypatch.setattr("doorward.door.attempt.GRANT_LIFE_S", 30)
     assert "Start the daemon once" in door.command("lock-test", "--yes").output
     door.start()
     assert door.command("lock-test", input="n\n").exit_code == 1
@@ -29,6 +30,7 @@ def test_lock_test_asks_first_opens_once_and_is_logged(door):
 
 
 def test_our_own_controller_opens_for_the_door_and_never_for_an_old_message(door):
+    door.keep_real_deadlines()
     root, config = "doorward-lock/v1/gate", door.folder / "lock.toml"
     door.start(lock={"kind": "doorward", "name": "gate"})
     broker = {"port": door.broker.port}

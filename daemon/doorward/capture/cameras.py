@@ -8,17 +8,29 @@ import numpy as np
 from doorward.arrays import Pixels
 from doorward.errors import DoorwardError
 from doorward.media import Frame
-from doorward.settings.door import CameraSettings
 
 
-def camera_frames(settings: CameraSettings) -> Iterator[Frame]:
-    pictures = _usb_pictures(settings) if settings.source == "usb" else _pi_pictures(settings)
+def camera_frames(
+    *,
+    source: str,
+    index: int,
+    path: str | None,
+    width: int,
+    height: int,
+    frame_rate: float,
+    rotation: int,
+    lag_ms: float,
+) -> Iterator[Frame]:
+    """Takes the [camera] settings as plain values, so that its process need not load the settings library."""
+    if source == "usb":
+        pictures = _usb_pictures(path or index, (width, height), frame_rate)
+    else:
+        pictures = _pi_pictures(index, (width, height), frame_rate)
     for time_s, rgb in pictures:
-        upright = np.rot90(rgb, -settings.rotation // 90)
-        yield Frame(time_s - settings.lag_ms / 1000, np.ascontiguousarray(upright))
+        yield Frame(time_s - lag_ms / 1000, np.ascontiguousarray(np.rot90(rgb, -rotation // 90)))
 
 
-def _pi_pictures(settings: CameraSettings) -> Iterator[tuple[float, Pixels]]:
+def _pi_pictures(index: int, size: tuple[int, int], frame_rate: float) -> Iterator[tuple[float, Pixels]]:
     try:
         from picamera2 import Picamera2
     except (ImportError, ValueError) as error:  # ValueError: it was built for another numpy
@@ -27,20 +39,20 @@ def _pi_pictures(settings: CameraSettings) -> Iterator[tuple[float, Pixels]]:
             "virtual environment with --system-site-packages and the system's numpy. "
             'For a webcam, set camera.source = "usb".'
         ) from error
-    frame_us = round(1e6 / settings.frame_rate)
+    frame_us = round(1e6 / frame_rate)
     try:
-        camera = Picamera2(settings.index)
+        camera = Picamera2(index)
         camera.configure(
             camera.create_video_configuration(
                 # Format names read backwards: this one gives R, G, B.
-                main={"size": (settings.width, settings.height), "format": "BGR888"},
+                main={"size": size, "format": "BGR888"},
                 controls={"FrameDurationLimits": (frame_us, frame_us)},
             )
         )
         camera.start()
     except (IndexError, RuntimeError) as error:
         raise DoorwardError(
-            f"Cannot open Pi camera {settings.index} ({error}). Check its cable, that no other program "
+            f"Cannot open Pi camera {index} ({error}). Check its cable, that no other program "
             "uses it, and that this user is in the group `video`."
         ) from error
     while True:
@@ -53,23 +65,24 @@ def _pi_pictures(settings: CameraSettings) -> Iterator[tuple[float, Pixels]]:
         yield metadata["SensorTimestamp"] / 1e9 - metadata["ExposureTime"] / 2e6, rgb
 
 
-def _usb_pictures(settings: CameraSettings) -> Iterator[tuple[float, Pixels]]:
+def _usb_pictures(
+    name: str | int, size: tuple[int, int], frame_rate: float
+) -> Iterator[tuple[float, Pixels]]:
     import cv2
 
-    name = settings.path or f"number {settings.index}"
-    camera = cv2.VideoCapture(settings.path) if settings.path else cv2.VideoCapture(settings.index)
+    camera = cv2.VideoCapture(name)
     if not camera.isOpened():
         raise DoorwardError(
-            f"Cannot open the camera ({name}). Check that it is plugged in, that no other program uses it, "
+            f"Cannot open the camera {name}. Check that it is plugged in, that no other program uses it, "
             "and that you have permission: on macOS under Privacy & Security > Camera, "
             "on Linux as a member of the group `video`."
         )
-    camera.set(cv2.CAP_PROP_FRAME_WIDTH, settings.width)
-    camera.set(cv2.CAP_PROP_FRAME_HEIGHT, settings.height)
-    camera.set(cv2.CAP_PROP_FPS, settings.frame_rate)
+    camera.set(cv2.CAP_PROP_FRAME_WIDTH, size[0])
+    camera.set(cv2.CAP_PROP_FRAME_HEIGHT, size[1])
+    camera.set(cv2.CAP_PROP_FPS, frame_rate)
     while camera.grab():
         time_s = time.monotonic()  # before decoding, whose duration varies
         decoded, bgr = camera.retrieve()
         if decoded:
             yield time_s, np.asarray(cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB), np.uint8)
-    raise DoorwardError(f"The camera ({name}) gives no pictures. Check its cable and its permission.")
+    raise DoorwardError(f"The camera {name} gives no pictures. Check its cable and its permission.")

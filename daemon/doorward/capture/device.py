@@ -19,7 +19,9 @@ STALL_S = 3.0
 # Loading libcamera from a cold SD card is slow, and macOS waits for the user to give permission.
 OPEN_WITHIN_S = 30.0
 REOPEN_WITHIN_S = 10.0
+# Doubles while reopening does not help: each try costs a Pi seconds, and its libraries write to the log.
 REOPEN_AFTER_S = 2.0
+MAX_REOPEN_AFTER_S = 16.0
 
 log = logging.getLogger(__name__)
 
@@ -37,6 +39,7 @@ class Device:
         self.fault: str | None = None  # stands until the device works again
         self.signal_s = time.monotonic()  # when it last gave something other than digital silence
         self._open_within_s = OPEN_WITHIN_S
+        self._reopen_after_s = REOPEN_AFTER_S
         self._open()
 
     @property
@@ -56,12 +59,13 @@ class Device:
     def tend(self) -> None:
         if self.alive:
             self.fault = None
-            self._open_within_s = REOPEN_WITHIN_S
+            self._open_within_s, self._reopen_after_s = REOPEN_WITHIN_S, REOPEN_AFTER_S
         elif not self.opening:
             if (fault := self.why_not_alive()) != self.fault:
                 log.error("%s", fault)
             self.fault = fault
-            if time.monotonic() - self.opened_s > REOPEN_AFTER_S:
+            if time.monotonic() - self.opened_s > self._reopen_after_s:
+                self._reopen_after_s = min(2 * self._reopen_after_s, MAX_REOPEN_AFTER_S)
                 self.reopen()
 
     def why_not_alive(self) -> str:

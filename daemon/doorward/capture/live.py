@@ -25,8 +25,8 @@ class LiveSensors:
     def __init__(self, camera: CameraSettings, microphone: MicrophoneSettings) -> None:
         self._silence_s = microphone.silence_s or float("inf")
         self._items: queue.Queue[Frame | Sound] | None = None
-        self.camera = Device("camera", partial(camera_frames, camera), self._deliver)
-        self.microphone = Device("microphone", partial(microphone_sounds, microphone), self._deliver)
+        self.camera = Device("camera", partial(camera_frames, **dict(camera)), self._deliver)
+        self.microphone = Device("microphone", partial(microphone_sounds, microphone.device), self._deliver)
         self._devices = (self.camera, self.microphone)
 
     def close(self) -> None:

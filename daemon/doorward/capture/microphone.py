@@ -7,7 +7,6 @@ import soxr
 
 from doorward.errors import DoorwardError
 from doorward.media import SAMPLE_RATE_HZ, Sound
-from doorward.settings.door import MicrophoneSettings
 
 BLOCK_S = 0.04
 # Far more than two crystals differ by.
@@ -30,7 +29,8 @@ class SampleClock:
         return self._start_s
 
 
-def microphone_sounds(settings: MicrophoneSettings) -> Iterator[Sound]:
+def microphone_sounds(name: str | None) -> Iterator[Sound]:
+    """`name` is part of the device's name, or None for the system's default."""
     try:
         import sounddevice
     except OSError as error:
@@ -38,7 +38,7 @@ def microphone_sounds(settings: MicrophoneSettings) -> Iterator[Sound]:
             "The microphone needs the PortAudio library. Install it: `sudo apt install libportaudio2`."
         ) from error
     try:
-        device = sounddevice.query_devices(settings.device, "input")
+        device = sounddevice.query_devices(name, "input")
         # Many USB microphones refuse 16 kHz or mono, so take what the device prefers.
         rate_hz, channels = device["default_samplerate"], min(device["max_input_channels"], 2)
         stream = sounddevice.InputStream(device=device["index"], samplerate=rate_hz, channels=channels)

@@ -11,14 +11,16 @@ from doorward.capture.microphone import BLOCK_S, SampleClock, microphone_sounds
 from doorward.capture.replay import drop
 from doorward.errors import DoorwardError
 from doorward.media import Frame, Sound
-from doorward.settings.door import CameraSettings, MicrophoneSettings
+from doorward.settings.door import CameraSettings
 
 
 def test_opencv_pictures_come_as_upright_rgb_until_the_camera_goes(tmp_path):
     rgb = np.zeros((48, 64, 3), np.uint8)
     rgb[:8, :8, 0] = 255
     drop(tmp_path, "camera", [Frame(0, rgb), Frame(0.04, rgb), Sound(0, np.zeros(1600))])
-    frames = camera_frames(CameraSettings(source="usb", path=str(tmp_path / "camera.nut"), rotation=90))
+    frames = camera_frames(
+        **dict(CameraSettings(source="usb", path=str(tmp_path / "camera.nut"), rotation=90))
+    )
     first, second = islice(frames, 2)
     assert (first.rgb.shape, tuple(first.rgb[0, -1])) == ((64, 48, 3), (255, 0, 0))  # turned clockwise
     assert first.time_s < second.time_s
@@ -34,8 +36,8 @@ def test_a_missing_webcam_is_explained():
 @pytest.mark.parametrize(
     ("module", "error", "source", "cure"),
     [
-        ("sounddevice", "OSError", lambda: microphone_sounds(MicrophoneSettings()), "libportaudio2"),
-        ("picamera2", "ValueError", lambda: camera_frames(CameraSettings()), "the system's numpy"),
+        ("sounddevice", "OSError", lambda: microphone_sounds(None), "libportaudio2"),
+        ("picamera2", "ValueError", lambda: camera_frames(**dict(CameraSettings())), "the system's numpy"),
     ],
 )
 def test_a_library_that_cannot_load_is_explained(tmp_path, monkeypatch, module, error, source, cure):
