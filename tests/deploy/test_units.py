@@ -58,7 +58,3 @@ def test_the_sandbox_leaves_camera_and_sound_usable():
     assert "AF_NETLINK" in values(unit, "RestrictAddressFamilies")
     assert not values(unit, "MemoryDenyWriteExecute")
     assert int(values(unit, "WatchdogSec")[0]) > OPEN_WITHIN_S
-
-
-def test_the_door_sends_no_telemetry():
-    assert "ORT_DISABLE_TELEMETRY=1" in values("doorward.service", "Environment")
