@@ -59,16 +59,12 @@ class Graph:
 
     reachable: Floats  # (NODES, moves, size)
     nodes: Floats  # (NODES, size)
-    novelty: float  # how far it lies from the pack's faces: the log of a variance ratio, about 0 among them
 
     @classmethod
     def mean(cls, graphs: Sequence[Self]) -> Self:
         """Not scaled back to length 1, so that strangers score alike however many pictures there are."""
-        return cls(
-            np.mean([graph.reachable for graph in graphs], axis=0),
-            np.mean([graph.nodes for graph in graphs], axis=0),
-            float(np.mean([graph.novelty for graph in graphs])),
-        )
+        reachable = np.mean([graph.reachable for graph in graphs], axis=0)
+        return cls(reachable, np.mean([graph.nodes for graph in graphs], axis=0))
 
 
 class Projection:
@@ -79,12 +75,9 @@ class Projection:
         self._axes = part["axes"].astype(np.float32)  # (NODES, filters, size)
         self._weights = part["node_weights"].astype(np.float32)  # (NODES,), of length 1
 
-    def __call__(self, jets: Floats) -> tuple[Floats, Floats]:
-        """From jets (NODES, n, filters) to features (NODES, n, size), and the log of their energy (n,)."""
-        projected = (jets - self._mean) @ self._axes
-        energies = np.einsum("...i,...i", projected, projected) + 1e-12
-        features = projected * (self._weights[:, None] / np.sqrt(energies))[..., None]
-        return features, np.log(self._weights**2 @ energies)
+    def __call__(self, jets: Floats) -> Floats:
+        """From jets (NODES, n, filters) to features (NODES, n, size), each as long as its node's weight."""
+        return unit((jets - self._mean) @ self._axes) * self._weights[:, None, None]
 
 
 class EgmExpert:
@@ -93,26 +86,19 @@ class EgmExpert:
         self._project = Projection(part)
         # Patterns across the nodes that the cohort's pictures share, each scaled by how much of it to ignore.
         self._patterns = part["patterns"].astype(np.float32)  # (patterns, NODES * size)
-        self._usual_energy = float(part["usual_energy"])
         self._stiffness = float(part["stiffness"]) / grid.NODES
-        self._novelty_discount = float(part["novelty_discount"])
 
     def describe(self, portrait: Portrait) -> Graph:
-        reachable, energies = self._project(grid.within_reach(self._jets.lattice(portrait)))
+        reachable = self._project(grid.within_reach(self._jets.lattice(portrait)))
         plain = reachable[:, grid.STAY].ravel()
         # A cosine under the cohort's metric. Only one side needs the metric, so the nodes stay free to move.
         weighed = plain - (self._patterns @ plain) @ self._patterns
         length = np.sqrt(plain @ weighed) + np.float32(1e-9)
-        novelty = float(energies[grid.STAY]) - self._usual_energy
-        return Graph(reachable / length, weighed.reshape(grid.NODES, -1) / length, novelty)
+        return Graph(reachable / length, weighed.reshape(grid.NODES, -1) / length)
 
-    def score(self, probe: Graph, nodes: Floats, novelties: Floats) -> Floats:
-        """Score against graphs (NODES, people, size) with their novelties (people,). At most about 1."""
-        likeness, _ = match(probe.reachable, nodes, self._stiffness)
-        # Under a light or lens that the pack never saw, all faces differ from its mean face in one common
-        # way. That offset raises their energy and their likeness together, so one corrects the other.
-        common = self._novelty_discount * np.maximum(0, 1 - np.exp(-(probe.novelty + novelties) / 2))
-        return np.asarray((likeness - common) / (1 - common), np.float64)
+    def score(self, probe: Graph, nodes: Floats) -> Floats:
+        """Score against graphs (NODES, people, size): 1 less equation 1's distance for each node."""
+        return match(probe.reachable, nodes, self._stiffness)[0].astype(np.float64)
 
     def matched_grid(self, probe: Graph, portrait: Portrait, nodes: Floats) -> Floats:
         """Where one graph's nodes (NODES, size) settle, in the portrait's frame: (ROWS, COLUMNS, 2) px."""

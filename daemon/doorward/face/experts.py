@@ -17,7 +17,6 @@ from doorward.reasons import Reason
 @dataclass(frozen=True)
 class FaceGallery:
     nodes: Floats  # (NODES, people, size)
-    novelties: Floats  # (people,)
     embeddings: tuple[Floats, Floats] | None  # as EmbeddingExpert.place gives them
 
 
@@ -42,7 +41,6 @@ class FaceExperts:
         embedding = np.mean(embeddings, axis=0) if embeddings else np.full(EMBEDDING_SIZE, np.nan)
         return {
             "nodes": graph.nodes.astype(np.float16),
-            "novelty": np.array(graph.novelty, np.float32),
             "embedding": embedding.astype(np.float32),
         }
 
@@ -50,7 +48,6 @@ class FaceExperts:
         stacked = stack(templates)
         return FaceGallery(
             np.ascontiguousarray(stacked["nodes"].transpose(1, 0, 2), np.float32),
-            stacked["novelty"],
             self._embedding.place(stacked["embedding"]) if self._embedding else None,
         )
 
@@ -58,7 +55,7 @@ class FaceExperts:
         """Each present expert's scores (people,). A probe with a problem has none."""
         scores = {}
         if probe.graph:
-            scores["egm"] = self._egm.score(probe.graph, gallery.nodes, gallery.novelties)
+            scores["egm"] = self._egm.score(probe.graph, gallery.nodes)
         if probe.embedding is not None and self._embedding and gallery.embeddings:
             scores["embedding"] = self._embedding.score(probe.embedding, *gallery.embeddings)
         return scores

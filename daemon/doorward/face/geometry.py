@@ -4,6 +4,7 @@ A placement is a (2, 3) affine matrix that takes a crop's (x, y) to the picture'
 Whole coordinates are the centres of pixels.
 """
 
+import math
 from typing import cast
 
 import cv2
@@ -14,9 +15,10 @@ from doorward.arrays import Floats, Pixels
 
 def square(centre: Floats, side_px: float, roll: float, crop_px: int) -> Floats:
     """Place a crop of `crop_px` on a square of the picture, turned by `roll` radians."""
-    cos, sin = np.cos(roll), np.sin(roll)
-    linear = np.array([[cos, -sin], [sin, cos]]) * (side_px / crop_px)
-    return np.column_stack([linear, centre - linear.sum(axis=1) * (crop_px - 1) / 2])
+    scale, half = side_px / crop_px, (crop_px - 1) / 2
+    cos, sin = scale * math.cos(roll), scale * math.sin(roll)
+    x, y = centre.tolist()
+    return np.array([[cos, -sin, x - (cos - sin) * half], [sin, cos, y - (sin + cos) * half]])
 
 
 def similarity(in_crop: Floats, in_picture: Floats) -> Floats:
@@ -34,7 +36,7 @@ def to_picture(placement: Floats, points: Floats) -> Floats:
 
 def magnification(placement: Floats) -> float:
     """The picture's pixels for each of the crop's."""
-    return float(np.hypot(*placement[:, 0]))
+    return math.hypot(placement[0, 0], placement[1, 0])
 
 
 def cut(
@@ -59,5 +61,5 @@ def cut(
 
 def brightened(crop: Pixels) -> Pixels:
     """Raise a dim crop to the exposure that the networks were trained on."""
-    level = max(cv2.mean(crop[::4, ::4])[:3])
+    level = max(cv2.mean(crop[::8])[:3])
     return crop if level >= 80 else cast(Pixels, cv2.convertScaleAbs(crop, alpha=80 / max(level, 8)))

@@ -18,14 +18,14 @@ from doorward.media import Frame
 from doorward.reasons import Reason
 
 # Time is cut into windows, from the first sight of a face. Each is judged by its best frame.
-WINDOW_S = 0.4
-INSPECTION_INTERVAL_S = 0.11
+WINDOW_S = 0.5
+INSPECTION_INTERVAL_S = 0.19
 MAX_LAPSED_WINDOWS = 1  # in a row, once a usable face has been seen
 MIN_USABLE_SHARE = 0.6
 BEST_GRAPHS = 5
 BEST_EMBEDDINGS = 3
 # The embedding costs as much as four frames of tracking.
-EMBEDDING_INTERVAL_S = 1.5
+EMBEDDING_INTERVAL_S = 2.0
 
 
 @dataclass(frozen=True)
@@ -77,7 +77,7 @@ class FaceStream:
         while frame.time_s - self._start_s >= (len(self._problems) + 1) * WINDOW_S:
             self._close_window(hurried=False)
         if sighting and sighting.fresh:
-            self._crowded |= bool(sighting.crowded)
+            self._crowded |= sighting.crowded
             if self._shot is None or frame.time_s - self._inspected_s >= INSPECTION_INTERVAL_S:
                 self._inspected_s = frame.time_s
                 shot = _Shot(frame, sighting, Clarity.measure(frame.rgb, sighting))
@@ -125,8 +125,7 @@ class FaceStream:
         if not earlier:
             return False
         nodes = np.mean([other.nodes for other in earlier], axis=0)[:, None]
-        novelty = np.mean([other.novelty for other in earlier], keepdims=True)
-        return bool(self._egm.score(graph, nodes, novelty)[0] < self._same_face)
+        return bool(self._egm.score(graph, nodes)[0] < self._same_face)
 
     def _problem(self) -> Reason | None:
         if self._crowded:

@@ -1,5 +1,6 @@
 """Following the nearest face from frame to frame."""
 
+import itertools
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -14,7 +15,7 @@ from doorward.media import Frame
 
 MAX_RATE_HZ = 25
 # How often the whole picture is searched: for a second face while one is held, or else for a small one.
-SEARCH_INTERVAL_S = 0.6
+SEARCH_INTERVAL_S = 0.8
 # A face narrower than this share of the visitor's is over twice as far away: a passer-by.
 BYSTANDER_SHARE = 0.5
 OUTER_EYE_CORNERS = (33, 263)
@@ -29,7 +30,7 @@ class Sighting:
     landmarks: Floats  # (468, 2) px, in the order of MediaPipe's face mesh
     depth: Floats  # (468,) px, growing away from the camera
     fresh: bool = True  # False: this frame came too soon after the last, whose sighting this repeats
-    crowded: bool | None = None  # whether another face is about as near; None: not searched in this frame
+    crowded: bool = False  # this frame was searched, and another face is about as near
 
     def mesh_in(self, placement: Floats) -> Floats:
         """The landmarks with their depth (468, 3), in the pixels of a crop."""
@@ -58,7 +59,7 @@ class FaceTracker:
         """Return the face in this frame, or None if there is none."""
         period_s = 1 / MAX_RATE_HZ
         if frame.time_s < self._due_s - 0.75 * period_s:
-            return self._last and replace(self._last, fresh=False, crowded=None)
+            return self._last and replace(self._last, fresh=False, crowded=False)
         self._due_s = max(self._due_s, frame.time_s) + period_s
 
         search = frame.time_s - self._searched_s >= SEARCH_INTERVAL_S
@@ -68,17 +69,16 @@ class FaceTracker:
         if sighting is None:
             sighting = self._find(frame, everywhere=search)
         elif search:
-            boxes = find_boxes(self._networks, frame.rgb, views(frame.rgb)[0])
+            boxes = find_boxes(self._networks, frame.rgb, next(views(frame.rgb)))
             sighting = self._with_company(frame, sighting, boxes)
         self._last = sighting
         return sighting
 
     def _find(self, frame: Frame, everywhere: bool) -> Sighting | None:
-        for view in views(frame.rgb)[: None if everywhere else 1]:
+        for view in itertools.islice(views(frame.rgb), None if everywhere else 1):
             boxes = find_boxes(self._networks, frame.rgb, view)
             for box in boxes[:3]:
-                rough = self._measure(frame, box)
-                if sighting := rough and self._settle(frame, rough.box):
+                if sighting := self._settle(frame, box):
                     return self._with_company(frame, sighting, boxes)
         return None
 
@@ -99,7 +99,9 @@ class FaceTracker:
         if sighting is None:
             return None
         found = sighting.box
-        moved_px = np.hypot(*(found.centre - box.centre)) + abs(found.side_px - box.side_px) / 2
+        moved_px = (
+            math.dist(found.centre.tolist(), box.centre.tolist()) + abs(found.side_px - box.side_px) / 2
+        )
         return sighting if moved_px < _SETTLED_SHARE * found.side_px else self._measure(frame, found)
 
     def _measure(self, frame: Frame, box: Box) -> Sighting | None:

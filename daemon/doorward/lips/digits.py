@@ -30,10 +30,11 @@ def sayings(utterance: Utterance) -> list[Saying]:
     return found
 
 
-def statistics(model: hmm.Model, state_digits: Ints, said: Iterable[Saying]) -> hmm.Statistics:
+def statistics(model: hmm.Model, state_digits: Ints, said: Sequence[Saying]) -> hmm.Statistics:
     collected = hmm.Statistics(model)
-    for digit, features in said:
-        collected.collect(hmm.Graph.chain(np.flatnonzero(state_digits == digit).tolist()), [features])
+    for digit in sorted({digit for digit, _ in said}):
+        chain = hmm.Graph.chain(np.flatnonzero(state_digits == digit).tolist())
+        collected.collect(chain, [features for label, features in said if label == digit])
     return collected
 
 
@@ -86,7 +87,8 @@ class DigitModels:
             emissions = hmm.component_scores(gallery.coefficients[states], hmm.powers(features))
             totals += hmm.viterbi(hmm.Graph.chain(range(len(emissions))), emissions, gallery.stay[states])
             frames += len(features)
-        return (totals[1:] - totals[0]) / (1 if self.as_published else frames)
+        ratios: Floats = totals[1:] - totals[0]
+        return ratios if self.as_published else ratios / frames
 
 
 def single_gaussians(means: Floats, variances: Floats, stay: Floats) -> hmm.Model:

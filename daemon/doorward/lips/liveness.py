@@ -16,7 +16,8 @@ from doorward.media import DIGITS
 
 MAX_LAG_S = 0.15
 # Set on attempts spliced from GRID's training sentences: tests/benchmarks/bench_lip_liveness.py.
-THRESHOLD = 0.18
+MIN_EVIDENCE = 0.18
+MIN_LIKENESS = 0.38
 
 _PHASES = np.linspace(0.1, 0.9, 8)  # where in a digit the mouth is looked at
 _AXES = 12
@@ -39,11 +40,11 @@ _NUISANCE_RIDGE = 2.0
 @dataclass(frozen=True)
 class Liveness:
     live: bool
-    margin: float  # over the threshold
+    margin: float  # over the nearer of the two thresholds
     lag_s: float  # by how much the picture comes after the sound
 
 
-NOT_LIVE = Liveness(False, -1 - THRESHOLD, 0.0)
+NOT_LIVE = Liveness(False, -1.0, 0.0)
 
 
 def learn_movements(utterances: Sequence[Utterance]) -> Arrays:
@@ -97,10 +98,16 @@ def check_liveness(utterance: Utterance, template: Arrays) -> Liveness:
     evidence = prompted - (2 * rivals + np.maximum(cosines.mean(axis=2), 0)) / 3
     # Hiding or stilling the lips for a digit must cost as much as showing a wrong one.
     evidence -= _STILLNESS_COST * (1 - vigour)
-    # The lag is steady, but the voice's boundaries are a little off, and differently for each digit.
-    by_lag = np.maximum(evidence[1:-1], np.maximum(evidence[:-2], evidence[2:])).mean(axis=1)
-    margin = float(by_lag.max()) - THRESHOLD
-    return Liveness(margin > 0, margin, float(lags_s[1 + by_lag.argmax()]))
+    # A warped photo resembles no digit, so one may stand out by chance: it must also be a fair likeness.
+    margins = np.minimum(_over_digits(evidence) - MIN_EVIDENCE, _over_digits(prompted) - MIN_LIKENESS)
+    margin = float(margins.max())
+    return Liveness(margin > 0, margin, float(lags_s[1 + margins.argmax()]))
+
+
+def _over_digits(values: Floats) -> Floats:
+    """Average (lags, words) to (lags - 2,). Each word may slip by a step, as no boundary is exact."""
+    means: Floats = np.maximum(values[1:-1], np.maximum(values[:-2], values[2:])).mean(axis=1)
+    return means
 
 
 def _lags_s(enrolment_lag_s: float) -> Floats:

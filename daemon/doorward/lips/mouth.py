@@ -74,7 +74,7 @@ def cut_mouth(time_s: float, rgb: Pixels, landmarks: Floats) -> Mouth:
 def sample(image: Floats, points: Points) -> Floats:
     """Interpolate a float32 image at (rows, columns) points. Beyond its edge, the edge repeats."""
     coordinates = np.ascontiguousarray(points, np.complex64).view(np.float32).reshape(*points.shape, 2)
-    return np.asarray(cv2.remap(image, coordinates, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE))  # type: ignore[call-overload]
+    return np.asarray(cv2.remap(image, coordinates, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE))
 
 
 def brightness(window: Pixels) -> Floats:

@@ -117,7 +117,7 @@ class LipTracker:
     def push(self, window: Pixels) -> Points:
         image = brightness(window)
         # Starting half way back to the usual mouth keeps one bad frame from losing the lips for good.
-        contours = (self._contours + self._usual) / 2
+        contours: Points = (self._contours + self._usual) / 2
         for step in self._steps:
             correction = self._model.clues(image, contours) @ step @ self._directions
             contours = self._model.constrain(contours + as_points(correction))

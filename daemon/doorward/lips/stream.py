@@ -123,4 +123,5 @@ def _patch(image: Floats, contours: Points) -> Floats:
     patch -= cv2.GaussianBlur(patch, (0, 0), 3)
     # Speech is symmetric; side light and a turned head are not, and cancel when the halves are added.
     folded: Floats = (patch[:, :PATCH_COLUMNS] + patch[:, : PATCH_COLUMNS - 1 : -1]).ravel()
-    return folded - folded.mean()
+    folded -= folded.mean()
+    return folded

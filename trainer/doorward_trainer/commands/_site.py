@@ -4,7 +4,6 @@ import os
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from datetime import datetime
-from fractions import Fraction
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -49,16 +48,6 @@ def named_pack(name: str) -> "Pack":
     from doorward.formats.pack import Pack
 
     return Pack.shipped() if name == "shipped" else Pack.read(Path(name))
-
-
-class Rate(click.ParamType):
-    name = "rate"
-
-    def convert(self, value: object, param: click.Parameter | None, ctx: click.Context | None) -> float:
-        try:
-            return float(Fraction(str(value))) if "/" in str(value) else float(str(value))
-        except (ValueError, ArithmeticError):
-            self.fail(f"{value!r} is not a rate. Write it as 1/10000 or 0.0001.", param, ctx)
 
 
 _DAY = click.DateTime(["%Y-%m-%d"])

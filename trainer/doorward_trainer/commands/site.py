@@ -1,16 +1,24 @@
 """`doorward site`"""
 
+from fractions import Fraction
 from pathlib import Path
 
 import click
 
-from doorward_trainer.commands._site import Rate, new_passphrase, opened, site_option
+from doorward_trainer.commands._site import new_passphrase, opened, site_option
+
+
+def rate(text: str) -> float:
+    try:
+        return float(Fraction(text) if "/" in text else text)
+    except (ValueError, ArithmeticError) as error:
+        raise click.BadParameter(f"{text!r} is not a rate. Write it as 1/10000 or 0.0001.") from error
 
 
 @click.command()
 @site_option
 @click.option(
-    "--false-accepts", type=Rate(), help="The share of strangers' attempts that may succeed, as 1/10000."
+    "--false-accepts", type=rate, help="The share of strangers' attempts that may succeed, as 1/10000."
 )
 @click.option("--time-zone", help="Of the weekly hours and the dates, such as Europe/Zurich.")
 @click.option(

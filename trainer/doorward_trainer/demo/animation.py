@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import cv2
 import numpy as np
 
-from doorward.arrays import Pixels
+from doorward.arrays import Floats, Pixels
 from doorward.media import Frame
 from doorward_trainer.demo.portrait import HEIGHT_PX, ORIGIN_PX, WIDTH_PX, Looks, X, Y, band, ellipse, fill
 from doorward_trainer.demo.speech import STEP_S, Speech
@@ -62,8 +62,8 @@ def _draw_mouth(picture: Pixels, looks: Looks, jaw: float, spread: float, bite: 
     fill(picture, band(x, top, bottom), (48, 18, 22))
     teeth_x = 0.7 * x
 
-    def inside(y: float) -> np.ndarray[tuple[int, ...], np.dtype[np.float64]]:
-        return np.clip(y, np.interp(teeth_x, x, top), np.interp(teeth_x, x, bottom))
+    def inside(y: float) -> Floats:
+        return np.asarray(np.clip(y, np.interp(teeth_x, x, top), np.interp(teeth_x, x, bottom)))
 
     if jaw > 0.05:
         upper_teeth_y, lower_teeth_y = looks.mouth_y + 2, looks.mouth_y + 1 + drop

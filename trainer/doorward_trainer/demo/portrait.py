@@ -1,5 +1,6 @@
 """A drawn head and shoulders, without the mouth. Lengths are pixels from the point between the eyes."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -9,8 +10,8 @@ from numpy.typing import ArrayLike
 
 from doorward.arrays import Floats, Pixels
 
-WIDTH_PX, HEIGHT_PX = 480, 360
-ORIGIN_PX = np.array([240, 150])
+WIDTH_PX, HEIGHT_PX = 400, 340
+ORIGIN_PX = np.array([200, 145])
 X, Y = np.meshgrid(
     np.arange(WIDTH_PX, dtype=np.float32) - int(ORIGIN_PX[0]),
     np.arange(HEIGHT_PX, dtype=np.float32) - int(ORIGIN_PX[1]),
@@ -175,7 +176,7 @@ def _draw_eye(picture: Floats, looks: Looks, side: int, hair: Floats) -> None:
             )
 
 
-def _symmetric(right_half: list[tuple[float, float]]) -> Floats:
+def _symmetric(right_half: Sequence[tuple[float, float]]) -> Floats:
     """Mirror half an outline, and round its corners by cutting them again and again."""
     half = np.array(right_half, float)
     points = np.concatenate([half, half[-2:0:-1] * (-1, 1)])

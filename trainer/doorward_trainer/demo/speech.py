@@ -124,7 +124,7 @@ def _resonance_db(centre_hz: Floats, bandwidth_hz: Floats) -> Floats:
         real = (1 + radius**2) * np.cos(angle) - 2 * radius * np.cos(centre)
         return np.asarray(real**2 + ((1 - radius**2) * np.sin(angle)) ** 2)
 
-    return 10 * np.log10(distance(0.0) / distance(2 * np.pi * _FREQUENCIES_HZ / SAMPLE_RATE_HZ))
+    return np.asarray(10 * np.log10(distance(0.0) / distance(2 * np.pi * _FREQUENCIES_HZ / SAMPLE_RATE_HZ)))
 
 
 def _timbre_db(voice: Voice) -> Floats:

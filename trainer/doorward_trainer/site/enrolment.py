@@ -25,7 +25,8 @@ CONSENT_STATEMENT = (
 )
 MAX_CLIPS = 100  # for one person
 # A clip is taken for someone else's when this share of strangers would look or sound more like the person.
-_SOMEONE_ELSE_RATE = 0.2
+# That is laxer than the door's floors, so that looks which have drifted past those can still be added.
+_SOMEONE_ELSE_RATE = 0.05
 
 
 def enrol(site: Site, member: Member, clips: Sequence[Clip], *, lookalike: bool = False) -> str:

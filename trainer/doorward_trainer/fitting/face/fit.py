@@ -33,15 +33,13 @@ SETTINGS: dict[Recipe, Arrays] = {
         "envelope": np.array(4.2),
         "normalise": np.array(True),
         "stiffness": np.array(0.08),
-        "novelty_discount": np.array(0.7),
     },
     "paper": {
-        "wavelengths_px": np.array([4.0, 8.0, 16.0]),
+        "wavelengths_px": np.array([5.0, 7.0, 10.0]),
         "orientations": np.array(6),
-        "envelope": np.array(np.pi),
+        "envelope": np.array(4.5),
         "normalise": np.array(False),
-        "stiffness": np.array(0.01),
-        "novelty_discount": np.array(0.0),
+        "stiffness": np.array(0.005),
     },
 }
 
@@ -63,8 +61,10 @@ def fit_shots(shots: Sequence[Shot], recipe: Recipe, networks: Networks) -> Fitt
     folds = np.unique([shot.person for shot in shots], return_inverse=True)[1] % FOLDS
     pieces: list[Trials] = []
     for fold in tqdm(range(FOLDS), desc="Face trials", disable=None):
-        learnt = _learn(list(compress(shots, folds != fold)), jets[folds != fold], recipe)
-        pieces.extend(held_out_trials({**fixed, **learnt}, list(compress(shots, folds == fold)), networks))
+        trained = folds != fold
+        part = {**fixed, **_learn(list(compress(shots, trained)), jets[trained], recipe)}
+        held_out = list(compress(shots, ~trained))
+        pieces.extend(held_out_trials(part, held_out, jets[trained], networks, np.random.default_rng(fold)))
     trials = joined(pieces)
     return Fitted({**fixed, **_learn(shots, jets, recipe), "same_face": _same_face(trials)}, trials)
 
@@ -84,7 +84,7 @@ def _same_face(trials: Trials) -> Floats:
     """The score that frames of one attempt must reach against each other.
 
     They are far more alike than the genuine trials, which differ in light, pose and expression. So the
-    limit can stop all but one stranger in a thousand, unless that would refuse over half of those trials.
+    limit can stop all but one stranger in 10,000, unless that would refuse over half of those trials.
     """
     scores = trials.scores["egm"]
-    return np.array(min(np.quantile(scores[~trials.genuine], 0.999), np.median(scores[trials.genuine])))
+    return np.array(min(np.quantile(scores[~trials.genuine], 0.9999), np.median(scores[trials.genuine])))

@@ -10,7 +10,7 @@ from doorward.face import grid
 from doorward.face.egm import Projection
 from doorward.face.embedding import distances, room
 from doorward.face.mould import fit_pose
-from doorward_trainer.fitting.face.relief import depth_map
+from doorward_trainer.fitting.face.relief import depth_map, smoothed
 
 AXES = 16
 PATTERNS = 100
@@ -24,7 +24,7 @@ def mean_face(meshes: Sequence[Floats], width_px: float, flat: bool) -> Arrays:
     # Lowered, so that the graph reaches the hairline.
     centre = np.array([(grid.WIDTH_PX - 1) / 2, (grid.HEIGHT_PX - 1) / 2 + 0.05 * width_px, 0])
     shape = (mean - mean.mean(axis=0)) * width_px / np.ptp(mean[:, 0]) + centre
-    relief = depth_map(shape, (grid.WIDTH_PX, grid.HEIGHT_PX))
+    relief = smoothed(depth_map(shape, (grid.WIDTH_PX, grid.HEIGHT_PX)), width_px / 20)
     return {"shape": shape, "relief": np.zeros_like(relief) if flat else relief}
 
 
@@ -35,7 +35,6 @@ def plain_projection(filters: int) -> Arrays:
         "axes": np.tile(np.eye(filters, dtype=np.float32), (grid.NODES, 1, 1)),
         "node_weights": np.full(grid.NODES, grid.NODES**-0.5, np.float32),
         "patterns": np.zeros((0, grid.NODES * filters), np.float32),
-        "usual_energy": np.array(0.0),
     }
 
 
@@ -55,7 +54,7 @@ def learn_projection(jets: Floats, people: Ints, orientations: int) -> Arrays:
         "node_weights": (weights / np.linalg.norm(weights)).astype(np.float32),
     }
 
-    features, energies = Projection(part)(jets.transpose(1, 0, 2))
+    features = Projection(part)(jets.transpose(1, 0, 2))
     whole = features.transpose(1, 0, 2).reshape(len(jets), -1)
     # Mostly what varies within a person, and a little of what whole groups of people share.
     _, spreads, patterns = randomized_svd(
@@ -65,7 +64,6 @@ def learn_projection(jets: Floats, people: Ints, orientations: int) -> Arrays:
     return {
         **part,
         "patterns": (patterns * np.sqrt(ignored)[:, None]).astype(np.float16),
-        "usual_energy": np.array(np.quantile(energies, 0.8)),
     }
 
 

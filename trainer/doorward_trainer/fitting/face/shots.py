@@ -28,6 +28,7 @@ MIN_PEOPLE = 12
 MAX_PEOPLE = 300
 PICTURES_EACH = 2
 CARELESSNESS = (0.3, 1.0)  # one shot as at enrolment, and one as in passing
+GLASSES_SHARE = 0.2
 _VIDEO_INTERVAL_S = 1.0
 
 
@@ -65,8 +66,12 @@ def _shoot_person(networks: Networks, with_embedding: bool, numbered: tuple[int,
         return []
     random = np.random.default_rng(person)
     shots = []
-    for (picture, sitter), (number, camera) in itertools.product(enumerate(sitters), enumerate(CAMERAS)):
-        for carelessness in CARELESSNESS:
+    for number, camera in enumerate(CAMERAS):
+        dressed = sitters
+        if random.random() < GLASSES_SHARE:
+            # The same pair in both pictures.
+            dressed = [sitter.with_glasses(np.random.default_rng((person, number))) for sitter in sitters]
+        for (picture, sitter), carelessness in itertools.product(enumerate(dressed), CARELESSNESS):
             rgb = sitter.shoot(camera, carelessness, random)
             if (sighting := FaceTracker(networks).push(Frame(0.0, rgb))) is None:
                 continue

@@ -1,18 +1,21 @@
 """New pictures of a face from one photo: turned, relit, and taken by a door's kind of camera."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import cv2
 import numpy as np
 
 from doorward.arrays import Floats, Pixels
+from doorward.face.egm import unit
 from doorward.face.geometry import cut, square
 from doorward.face.tracker import Sighting
-from doorward_trainer.fitting.face.relief import depth_map
+from doorward_trainer.fitting.face.relief import depth_map, smoothed
 
 SIDE_PX = 256
 FACE_PX = 150
+_EYE_CORNERS = ((33, 133), (362, 263))
+_TEMPLES = (127, 356)
 
 
 @dataclass(frozen=True)
@@ -47,39 +50,60 @@ class Sitter:
     """One photo of a face, upright and in the middle, with its shape."""
 
     rgb: Pixels  # (SIDE_PX, SIDE_PX, 3)
+    landmarks: Floats  # (468, 2) px
     depth: Floats  # (SIDE_PX, SIDE_PX) px
+    normals: Floats  # (SIDE_PX, SIDE_PX, 3) to the right, downwards and towards the camera
+    hollows: Floats  # (SIDE_PX, SIDE_PX) px below the surroundings, as the eye sockets are
 
     @classmethod
     def from_photo(cls, rgb: Pixels, sighting: Sighting) -> Self:
         box = sighting.box
         placement = square(box.centre, box.side_px * SIDE_PX / FACE_PX, box.roll, SIDE_PX)
         mesh = sighting.mesh_in(placement)
-        return cls(cut(rgb, placement, (SIDE_PX, SIDE_PX)), depth_map(mesh, (SIDE_PX, SIDE_PX)))
+        fine = smoothed(depth_map(mesh, (SIDE_PX, SIDE_PX)), 2)
+        down, across = np.gradient(fine)
+        normals = unit(np.dstack([across, down, np.ones_like(fine)]))
+        hollows = fine - smoothed(fine, 8)
+        return cls(cut(rgb, placement, (SIDE_PX, SIDE_PX)), mesh[:, :2], smoothed(fine, 5), normals, hollows)
+
+    def with_glasses(self, random: np.random.Generator) -> Self:
+        """Few studio sets have glasses, and without them here any two wearers would look alike."""
+        eyes = [self.landmarks[list(corners)].mean(axis=0) for corners in _EYE_CORNERS]
+        radii = np.ptp(eyes, axis=0)[0] * random.uniform([0.36, 0.2], [0.45, 0.38])
+        angles = np.linspace(0, 2 * np.pi, 24)
+        circle = np.column_stack([np.cos(angles), np.sin(angles)])
+        rim = np.sign(circle) * np.abs(circle) ** random.uniform(0.5, 1) * radii + [0, random.uniform(0, 7)]
+        inward = np.array([radii[0], 0])
+        temples = self.landmarks[list(_TEMPLES)]
+        bars = [
+            (temples[0], eyes[0] - inward),
+            (eyes[0] + inward, eyes[1] - inward),
+            (eyes[1] + inward, temples[1]),
+        ]
+        lines = [np.round(line).astype(np.int32) for line in (eyes[0] + rim, eyes[1] + rim, *bars)]
+        drawn = self.rgb.copy()
+        cv2.polylines(
+            drawn, lines, False, (random.uniform(10, 110),) * 3, int(random.integers(1, 4)), cv2.LINE_AA
+        )
+        return replace(self, rgb=drawn)
 
     def shoot(self, camera: Camera, carelessness: float, random: np.random.Generator) -> Pixels:
         """A picture. `carelessness`, from 0 to 1, scales how far pose, light and steadiness stray."""
         lamp = camera.lamp + random.normal(0, 0.2 + 0.6 * carelessness, 2)
         scene = self.rgb * self._shading(lamp, random)[..., None]
-        scene = self._with_backdrop(scene, random)
+        if random.random() < 0.6:
+            scene = _with_backdrop(scene, random)
         yaw, pitch, roll = np.radians(random.uniform(-1, 1, 3) * [28, 16, 12]) * (0.4 + 0.6 * carelessness)
-        scene = self._turned(scene, yaw, pitch, roll, random)
-        return _exposed(scene, camera, carelessness, random)
+        return _exposed(self._turned(scene, yaw, pitch, roll, random), camera, carelessness, random)
 
     def _shading(self, lamp: Floats, random: np.random.Generator) -> Floats:
-        down, across = np.gradient(self.depth)
-        facing = (across * lamp[0] + down * lamp[1] + 1) / np.sqrt(
-            (across**2 + down**2 + 1) * (lamp @ lamp + 1)
-        )
+        facing = self.normals @ unit(np.array([*lamp, 1], np.float32))
         ambient = random.uniform(0.25, 0.7)
-        shading = (ambient + (1 - ambient) * np.maximum(facing, 0)) * np.exp(0.12 * _blotches(5, 1, random))
-        return np.asarray(0.85 * shading / shading[64:192:4, 64:192:4].max(), np.float32)
-
-    def _with_backdrop(self, scene: Floats, random: np.random.Generator) -> Floats:
-        """A studio's plain wall would let the models trust what lies beside the head."""
-        down, across = (np.indices((SIDE_PX, SIDE_PX), np.float32) - SIDE_PX / 2) / FACE_PX
-        outside = np.clip((np.hypot(across / 0.5, (down + 0.08) / 0.7) - 1) * 20, 0, 1)[..., None]
-        backdrop = random.uniform(20, 200) * np.exp(0.35 * _blotches(int(random.integers(3, 20)), 1, random))
-        return np.asarray(scene + outside * (backdrop[..., None] - scene), np.float32)
+        shading = ambient + (1 - ambient) * np.maximum(facing, 0)
+        # The photo has a light of its own, from the front, which is partly taken out.
+        shading /= np.maximum(self.normals[..., 2], 0.5) ** random.uniform(0, 1)
+        shading *= np.exp(0.12 * _blotches(5, 1, random) - random.uniform(-0.01, 0.05) * self.hollows)
+        return np.asarray(0.8 * shading / np.quantile(shading[80:176:4, 80:176:4], 0.8), np.float32)
 
     def _turned(
         self, scene: Floats, yaw: float, pitch: float, roll: float, random: np.random.Generator
@@ -99,6 +123,14 @@ class Sitter:
             depth = (depth + _sampled(self.depth, source)) / 2
         # Skin moves a little from day to day, with expression, and with the lens's perspective.
         return _sampled(scene, _enlarged(source) + 0.9 * _blotches(7, 2, random))
+
+
+def _with_backdrop(scene: Floats, random: np.random.Generator) -> Floats:
+    """A studio's plain wall would let the models trust what lies beside the head."""
+    down, across = (np.indices((SIDE_PX, SIDE_PX), np.float32) - SIDE_PX / 2) / FACE_PX
+    outside = np.clip((np.hypot(across / 0.5, (down + 0.08) / 0.7) - 1) * 20, 0, 1)[..., None]
+    backdrop = random.uniform(20, 200) * np.exp(0.35 * _blotches(int(random.integers(3, 20)), 1, random))
+    return np.asarray(scene + outside * (backdrop[..., None] - scene), np.float32)
 
 
 def _exposed(scene: Floats, camera: Camera, carelessness: float, random: np.random.Generator) -> Pixels:

@@ -81,12 +81,12 @@ def read_recordings(rows: Sequence[Row], networks: Networks, voice: VoiceExperts
 
 def choose_rows(rows: Sequence[Row]) -> list[Row]:
     """Each person's first few photos, and first few sayings of each digit."""
-    counts: Counter[tuple[str, str | None]] = Counter()
+    counts: Counter[tuple[str, str]] = Counter()
     chosen = []
     for row in rows:
         digits = [word for word in row.words if word in DIGITS and row.voice]
         limit = _SAYINGS_PER_DIGIT if digits else _PHOTOS_PER_PERSON
-        keys = [(row.person, digit) for digit in digits or [None]]
+        keys = [(row.person, digit) for digit in digits or [""]]
         if row.face and min(counts[key] for key in keys) < limit:
             counts.update(keys)
             chosen.append(row)

@@ -58,7 +58,8 @@ def fit_search(model: LipModel, mouths: Sequence[Mouth], random: np.random.Gener
     others = contours[random.integers(len(contours), size=(len(images), _STARTS))]
     shares = random.uniform(0, 1, (len(images), _STARTS, 1))
     shifts = as_points(random.normal(0, 1, (len(images), _STARTS, 2)))
-    found = (model.usual_centre + model.mean_shape + shares * truth + (1 - shares) * others) / 2 + shifts
+    last = shares * truth + (1 - shares) * others
+    found: Points = (model.usual_centre + model.mean_shape + last) / 2 + shifts
     directions, steps = model.directions(), []
     for _ in range(SEARCH_STEPS):
         clues = np.stack(

@@ -90,7 +90,10 @@ def strung(
     for index in random.permutation(len(found)):
         recording, at = found[index]
         person = recording.person if words_said[recording.person] > PROMPT_DIGITS else ""
-        words, samples = recording.words, recording.samples * np.float32(0.5 / np.abs(recording.samples).max())
+        words, samples = (
+            recording.words,
+            recording.samples * np.float32(0.5 / np.abs(recording.samples).max()),
+        )
         if person in unfinished:
             start, start_at = unfinished.pop(person)
             frames = len(start.samples) // HOP_SAMPLES

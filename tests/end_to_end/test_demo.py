@@ -1,0 +1,80 @@
+import os
+import shutil
+import subprocess
+import sys
+import sysconfig
+import venv
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+
+from doorward.capture.files import read_frames, read_sound
+from doorward.face.networks import DETECTOR, LANDMARKER
+from doorward.verify.evidence import EXPERTS
+from doorward_trainer.cli import main
+from doorward_trainer.demo import show
+
+CHECKOUT = Path(__file__).resolve().parents[2]
+
+
+def lock_states(output):
+    return [line.split()[-1] for line in output.splitlines() if line.startswith("  Lock:")]
+
+
+def test_the_demo_shows_every_expert_and_opens_for_the_residents(networks, tmp_path):
+    result = CliRunner().invoke(main, ["demo", "--save", str(tmp_path)], catch_exceptions=False)
+    assert result.exit_code == 0, result.output
+    assert lock_states(result.output) == ["OPEN", "SHUT", "SHUT", "OPEN"]
+    assert "absent" not in result.output
+    assert sum(
+        line.startswith(("  face", "  voice", "  lips")) for line in result.output.splitlines()
+    ) == 4 * len(EXPERTS)
+    saved = tmp_path / "synthetic-stranger.mkv"
+    assert len(list(read_frames(saved))) > 25
+    assert read_sound(saved).samples.std() > 0.01
+
+
+def test_the_demo_fails_when_the_lock_opens_for_the_wrong_visitors(networks, monkeypatch):
+    monkeypatch.setattr(show, "RESIDENTS", (show.STRANGER,))
+    result = CliRunner().invoke(main, ["demo"], catch_exceptions=False)
+    assert result.exit_code == 1
+    assert "the resident was kept out; the stranger was let in" in result.output
+
+
+@pytest.fixture
+def installed(tmp_path):
+    """The `doorward` command of a new environment with the built wheel. Only its libraries are borrowed."""
+    build = [sys.executable, "-m", "build", "--wheel", "--no-isolation", "--outdir", tmp_path, CHECKOUT]
+    subprocess.run(build, check=True)
+    environment = tmp_path / "environment"
+    venv.create(environment, symlinks=True)
+    pip = [sys.executable, "-m", "pip", "--python", environment / "bin" / "python"]
+    subprocess.run([*pip, "install", "--no-deps", "--no-index", *tmp_path.glob("*.whl")], check=True)
+    # Python follows no .pth file in a folder added this way, so the editable checkout stays out of reach.
+    [packages] = environment.glob("lib/*/site-packages")
+    (packages / "libraries.pth").write_text(sysconfig.get_path("purelib"))
+    return environment / "bin" / "doorward"
+
+
+def test_the_demo_passes_from_a_wheel_without_the_embedding_or_portaudio(installed, networks, tmp_path):
+    models, hidden = tmp_path / "models", tmp_path / "hidden"
+    for folder in (models, hidden):
+        folder.mkdir()
+    for network in (DETECTOR, LANDMARKER):
+        shutil.copy(networks.folder / network.name, models)
+    (hidden / "sounddevice.py").write_text("raise OSError('PortAudio library not found')")
+    environment = os.environ | {"DOORWARD_MODELS": str(models), "PYTHONPATH": str(hidden)}
+
+    def run(*command):
+        return subprocess.run(
+            command, cwd=tmp_path, env=environment, capture_output=True, text=True, check=False
+        )
+
+    where = run(installed.with_name("python"), "-c", "import doorward; print(doorward.__file__)")
+    assert Path(where.stdout.strip()).is_relative_to(tmp_path)
+    demo = run(installed, "demo")
+    assert demo.returncode == 0, demo.stdout + demo.stderr
+    assert lock_states(demo.stdout) == ["OPEN", "SHUT", "SHUT", "OPEN"]
+    assert demo.stdout.count("absent") == 4
+    assert demo.stderr == ""

@@ -1,0 +1,145 @@
+"""The real daemon in a process of its own, with a bell to ring and a virtual lock, all over MQTT."""
+
+import json
+import queue
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from paho.mqtt.client import Client, MQTTMessage
+from paho.mqtt.enums import CallbackAPIVersion
+
+from doorward.capture.replay import drop
+from doorward.errors import DoorwardError
+from doorward.media import Frame, Sound, Words
+from doorward.reasons import Reason
+from doorward_trainer.demo.broker import LOOPBACK
+from doorward_trainer.site.folder import PUBLIC_KEY_FILE, RELEASE_FOLDER
+
+# Only a fault makes anything take this long, even on a busy machine.
+PATIENCE_S = 90.0
+
+_DOOR_TOPIC = "doorward/v1/demo/"
+_LOCK_COMMAND_TOPIC, _LOCK_STATE_TOPIC = "virtual-lock/set", "virtual-lock/state"
+_VISITS_FOLDER = "visits"
+REPLAYED_SENSORS = f'[replay]\nfolder = "{_VISITS_FOLDER}"\nreal_time = false'
+WEBCAM_SENSORS = '[camera]\nsource = "usb"'
+
+# Given the prompt, does what the camera and the microphone then pick up.
+Visitor = Callable[[Words], Iterable[Frame | Sound]]
+
+
+@dataclass(frozen=True)
+class Visit:
+    prompt: Words
+    decision: dict[str, Any]  # as the door published it
+    opened: bool  # as the lock saw it
+
+    @property
+    def was_late(self) -> bool:
+        """The machine was so busy that the door dropped its own decision, as it must."""
+        return not self.opened and self.decision["reason"] in (Reason.GRANTED, Reason.TOO_LATE)
+
+
+class Porch:
+    """Get one from `running_door`."""
+
+    def __init__(self, site: Path, client: Client, daemon: "subprocess.Popen[bytes]", log: Path) -> None:
+        self.unlocks = 0
+        self._site, self._client, self._daemon, self._log = site, client, daemon, log
+        self._events: queue.Queue[MQTTMessage] = queue.Queue()
+        client.on_message = lambda _client, _data, message: self._events.put(message)
+        client.message_callback_add(_LOCK_COMMAND_TOPIC, lambda _client, _data, message: self._obey(message))
+        client.subscribe([(_DOOR_TOPIC + "#", 1), (_LOCK_COMMAND_TOPIC, 1)])
+        self._await("status", lambda payload: payload == b"online")
+
+    def visit(self, visitor: Visitor, claim: str | None = None) -> Visit:
+        """Ring, and let a simulated visitor answer."""
+        visits = self._site / _VISITS_FOLDER
+        return self.ring(lambda attempt, prompt: drop(visits, attempt, visitor(prompt)), claim)
+
+    def ring(self, on_prompt: Callable[[str, Words], object], claim: str | None = None) -> Visit:
+        """`on_prompt` gets the attempt's id and the digits, unless the door refuses without asking."""
+        unlocks_before = self.unlocks
+        self._client.publish(_DOOR_TOPIC + "trigger", json.dumps({"claim": claim} if claim else {}), qos=1)
+        prompt: Words = ()
+        event = json.loads(self._await("prompt decision"))
+        if "digits" in event:
+            prompt = tuple(event["digits"])
+            on_prompt(event["attempt"], prompt)
+            event = json.loads(self._await("decision"))
+        if event["granted"]:
+            self._await("lock", lambda payload: json.loads(payload)["outcome"] != "sent")
+            self._client.publish(_LOCK_STATE_TOPIC, "LOCKED", qos=1)
+        return Visit(prompt, event, self.unlocks > unlocks_before)
+
+    def close(self) -> None:
+        """Stop the daemon. Once its goodbye has arrived, `unlocks` counts all that it ever sent."""
+        self._daemon.terminate()
+        self._await("status", lambda payload: payload == b"offline")
+
+    def _obey(self, command: MQTTMessage) -> None:
+        if command.payload == b"UNLOCK":
+            self.unlocks += 1
+            self._client.publish(_LOCK_STATE_TOPIC, "UNLOCKED", qos=1)
+
+    def _await(self, topics: str, accept: Callable[[bytes], bool] = lambda _: True) -> bytes:
+        deadline = time.monotonic() + PATIENCE_S
+        while time.monotonic() < deadline:
+            try:
+                event = self._events.get(timeout=1)
+            except queue.Empty:
+                if self._daemon.poll():
+                    break
+                continue
+            if event.topic.removeprefix(_DOOR_TOPIC) in topics.split() and accept(bytes(event.payload)):
+                return bytes(event.payload)
+        raise DoorwardError(f"The daemon stopped answering. Its log ends:\n{self._log.read_text()[-2000:]}")
+
+
+@contextmanager
+def running_door(site: Path, broker_port: int, sensors: str = REPLAYED_SENSORS) -> Iterator[Porch]:
+    """Run a door on the site's release. Its policy is the default; it only publishes more scores."""
+    settings, log = site / "demo-door.toml", site / "demo-door.log"
+    (site / _VISITS_FOLDER).mkdir(exist_ok=True)
+    settings.write_text(f"""\
+door = "demo"
+release = "{RELEASE_FOLDER}"
+site_key = "{PUBLIC_KEY_FILE}"
+state = "demo-state"
+scores = "all"
+[broker]
+host = "{LOOPBACK}"
+port = {broker_port}
+[lock]
+kind = "custom"
+command_topic = "{_LOCK_COMMAND_TOPIC}"
+payload = "UNLOCK"
+state_topic = "{_LOCK_STATE_TOPIC}"
+open_state = "UNLOCKED"
+[clock]
+trust = "always"
+[audit]
+max_megabytes = 1
+[speaker]
+enabled = false
+{sensors}
+""")
+    with ExitStack() as stack:
+        client = Client(CallbackAPIVersion.VERSION2)
+        client.connect(LOOPBACK, broker_port)
+        client.loop_start()
+        stack.callback(client.loop_stop)
+        stack.callback(client.disconnect)
+        command = (sys.executable, "-m", "doorward", "run", "--config", str(settings))
+        output = stack.enter_context(log.open("wb"))
+        daemon = stack.enter_context(subprocess.Popen(command, stdout=output, stderr=output))
+        stack.callback(daemon.terminate)
+        porch = Porch(site, client, daemon, log)
+        yield porch
+        porch.close()
