@@ -13,6 +13,8 @@ from doorward.face.quality import FOR_ENROLMENT
 from doorward.face.stream import FaceProbe, FaceStream
 from doorward.reasons import Reason
 
+__all__ = ["FaceExperts", "FaceGallery", "FaceProbe", "FaceStream"]
+
 
 @dataclass(frozen=True)
 class FaceGallery:
