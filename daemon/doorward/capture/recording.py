@@ -49,10 +49,10 @@ def _video_stream(container: av.container.OutputContainer, first: Frame, compres
     height, width = first.rgb.shape[:2]
     if compressed:
         video = container.add_stream("libx264", options={"crf": "18", "preset": "veryfast"})
-        video.pix_fmt = "yuv444p" if height % 2 or width % 2 else "yuv420p"
+        video.codec_context.pix_fmt = "yuv444p" if height % 2 or width % 2 else "yuv420p"
     else:
         video = container.add_stream("rawvideo")
-        video.pix_fmt = "rgb24"
-    video.height, video.width = height, width
+        video.codec_context.pix_fmt = "rgb24"
+    video.codec_context.height, video.codec_context.width = height, width
     video.codec_context.time_base = _MILLISECOND
     return video
