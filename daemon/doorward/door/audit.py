@@ -1,12 +1,17 @@
-"""Reading the audit log: proof that it is unaltered, and CSV."""
+"""Reading the audit log: proof that it is unaltered, CSV, and pages for the site's copy."""
 
 import json
 from collections.abc import Iterable
+from itertools import islice
 
-from doorward.door.store import Entry, chain_hash
+from pydantic import Field
+
+from doorward.door.store import Entry, Store, chain_hash
 from doorward.errors import DoorwardError
-from doorward.formats.signing import SignedDocument
+from doorward.formats.signing import Record, SignedDocument
 from doorward.spreadsheet import Cell, encode_csv
+
+PAGE_RECORDS = 2000
 
 _COLUMNS = ("time", "clock_trusted", "event", "attempt", "reason", "person", "outcome")
 
@@ -20,6 +25,23 @@ class AuditHead(SignedDocument):
     door: str
     number: int
     hash: str
+
+
+class AuditQuery(Record):
+    first: int = Field(ge=0, lt=2**53)  # the number of the oldest record wanted
+
+
+class AuditPage(Record):
+    entries: tuple[Entry, ...]
+    more: bool
+    max_days: float  # A copy keeps records no longer than the door would.
+
+
+def answer_query(store: Store, query: str) -> bytes:
+    wanted = AuditQuery.from_json(query.encode(), "The audit query")
+    entries = tuple(islice(store.entries(after=wanted.first - 1), PAGE_RECORDS))
+    page = AuditPage(entries=entries, more=len(entries) == PAGE_RECORDS, max_days=store.max_days)
+    return page.model_dump_json().encode()
 
 
 def verify_chain(entries: Iterable[Entry], head: AuditHead | None = None) -> int:

@@ -58,7 +58,7 @@ class Store:
 
     def __init__(self, folder: Path, settings: AuditSettings, clock: Clock) -> None:
         self.path = folder / STORE_FILE
-        self._settings = settings
+        self.max_days = settings.max_days
         self._clock = clock
         self._max_pages = round(settings.max_megabytes * 2**20 / _PAGE_BYTES)
         self._unwritable = False
@@ -87,6 +87,10 @@ class Store:
             row = self._database.execute("SELECT value FROM notes WHERE name = ?", (name,)).fetchone()
         return json.loads(row[0]) if row else None
 
+    def set_note(self, name: str, value: object) -> None:
+        with self._explained():
+            self._database.execute("INSERT OR REPLACE INTO notes VALUES (?, ?)", (name, json.dumps(value)))
+
     def write(self, event: str, details: Mapping[str, object], notes: Mapping[str, object] = {}) -> str:
         """Append a record and set `notes`, all or nothing, durably. Returns the record's time."""
         now = self._clock.now()
@@ -112,9 +116,9 @@ class Store:
     def head(self) -> Entry | None:
         return next(iter(self._select("ORDER BY number DESC LIMIT 1")), None)
 
-    def entries(self) -> Iterator[Entry]:
+    def entries(self, after: int = 0) -> Iterator[Entry]:
         """Oldest first. Read in batches, so that a long export never holds up the door."""
-        number = 0
+        number = after
         while batch := self._select("WHERE number > ? ORDER BY number LIMIT 500", number):
             yield from batch
             number = batch[-1].number
@@ -177,7 +181,7 @@ class Store:
             "SELECT number, time_s FROM audit WHERE time_s IS NOT NULL ORDER BY number LIMIT ?",
             (_PRUNE_ROWS,),
         ).fetchall()
-        limit_s = now_s - self._settings.max_days * _DAY_S
+        limit_s = now_s - self.max_days * _DAY_S
         return max((int(number) for number, _ in takewhile(lambda row: row[1] < limit_s, dated)), default=0)
 
     def _pragma(self, name: str) -> int:
