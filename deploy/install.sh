@@ -15,10 +15,9 @@ usage() {
     cat <<'END'
 Usage: sudo deploy/install.sh WHAT [PATH...]
 
-  door [FILE...] [RELEASE]   the door: door.toml, site.pub, its password, ca.crt and the release folder
-  lock [FILE...]             the GPIO lock controller: lock.toml, doors' keys, its password and ca.crt
-  broker FOLDER              Mosquitto, from the site's broker/server folder
-  release RELEASE            only give an installed door a newer release
+  door [FILE]      the door, from the door.toml that `doorward door add` wrote
+  lock [FILE...]   the GPIO lock controller: lock.toml, doors' keys, its password and ca.crt
+  broker FOLDER    Mosquitto, from the site's broker/server folder
 
 Safe to run again, which is also how to upgrade. Settings and state are never overwritten.
 END
@@ -45,12 +44,11 @@ check_paths() { # door or lock, paths
     shift
     for path; do
         [[ -e $path ]] || refuse "$path does not exist. Check the path."
-        [[ $role == door && -f $path/roster.signed ]] && continue
         case $(basename -- "$path") in
             "$role.toml" | *.pub | *.password | *.crt | *.pem) [[ -f $path ]] && continue ;;
         esac
-        refuse "A $role has no use for $path. Give $role.toml and the .pub, .password and .crt files" \
-            "that it names, and for a door the release folder."
+        refuse "A $role has no use for $path. Give $role.toml, and any .pub, .password and .crt files" \
+            "that it names."
     done
 }
 
@@ -104,7 +102,6 @@ add_settings() { # folder, group, paths
     local path target mode
     mkdir -p "$1"
     for path in "${@:3}"; do
-        [[ -f $path ]] || continue
         target=$1/$(basename -- "$path")
         if [[ ! -e $target ]]; then
             case $target in *.pub | *.crt) mode=644 ;; *) mode=640 ;; esac
@@ -128,23 +125,6 @@ ask_package() { # user, arguments of installed.py
     as_user "$1" $PYTHON -I - "${@:2}" <"$SOURCE/deploy/installed.py"
 }
 
-take_release() { # folder, the command that reports a refusal
-    # Root only reads. Writing as the door's user, it cannot be led astray by a link in that user's folder.
-    local incoming=$STATE/incoming
-    as_user doorward rm -rf $incoming
-    as_user doorward mkdir -m 700 $incoming
-    (cd -- "$1" && tar -c .) | as_user doorward tar -x -C $incoming
-    if ! ask_package doorward succession $SETTINGS/door.toml $incoming; then
-        as_user doorward rm -rf $incoming
-        "$2" "$1 was not taken, and the door keeps the release that it has."
-        return
-    fi
-    # The running door sees whole files, and keeps its model until all that the new one lists is there.
-    as_user doorward rsync --recursive --checksum --fsync --delay-updates --delete-after \
-        --perms --chmod=D700,F600 $incoming/ $STATE/release/
-    as_user doorward rm -rf $incoming
-}
-
 start_service() {
     systemctl --quiet enable "$1"
     if ! is_booted; then
@@ -157,9 +137,8 @@ start_service() {
 }
 
 install_door() {
-    local path
     # Without OpenBLAS, apt's numpy multiplies matrices with the slow reference BLAS.
-    install_packages alsa-utils espeak-ng libopenblas0-pthread libportaudio2 rsync
+    install_packages alsa-utils espeak-ng libopenblas0-pthread libportaudio2
     if is_pi_os; then
         install_packages python3-picamera2
     else
@@ -171,17 +150,12 @@ install_door() {
     install -m 755 "$SOURCE/deploy/doorward-daemon" /usr/local/bin/
     install -m 644 "$SOURCE/systemd/doorward.service" /etc/systemd/system/
     add_settings $SETTINGS doorward "$@"
-    # So the door.toml of `doorward init` serves unchanged.
-    [[ -e $SETTINGS/release ]] || ln -sfn $STATE/release $SETTINGS/release
+    # So the door's file serves unchanged.
     [[ -e $SETTINGS/door-state ]] || ln -sfn $STATE $SETTINGS/door-state
     if [[ ! -e $SETTINGS/door.toml ]]; then
-        echo "Installed, but not started. Run this again with door.toml, site.pub and the release."
+        echo "Installed, but not started. Run this again with the door.toml of \`doorward door add\`."
         return
     fi
-    for path; do
-        # An upgrade may repeat the first command, whose release is old by then.
-        if [[ -d $path ]]; then take_release "$path" echo; fi
-    done
     ask_package doorward door $SETTINGS/door.toml $STATE
     start_service doorward
 }
@@ -223,7 +197,6 @@ main() {
     case $role:$# in
         door:* | lock:*) check_paths "$role" "$@" ;;
         broker:1) check_broker_folder "$1" /etc/mosquitto/conf.d ;;
-        release:1) [[ -f $1/roster.signed ]] || refuse "$1 is not a release. Give the site's release folder." ;;
         -h:* | --help:*) usage && exit ;;
         *) usage >&2 && exit 2 ;;
     esac
@@ -235,11 +208,6 @@ main() {
         door) install_door "$@" ;;
         lock) install_lock "$@" ;;
         broker) install_broker "$1" ;;
-        release)
-            [[ -e $SETTINGS/door.toml ]] || refuse "No door is installed here. Run \`install.sh door\` first."
-            take_release "$1" refuse
-            echo "The door takes the release before its next attempt."
-            ;;
     esac
 }
 

@@ -1,6 +1,7 @@
 """Wires the parts of a door together."""
 
 import fcntl
+import io
 import logging
 import os
 from collections.abc import Iterator
@@ -13,17 +14,24 @@ from doorward.capture.live import LiveSensors
 from doorward.door.attempt import Parts
 from doorward.door.clock import Clock
 from doorward.door.gate import Gate
-from doorward.door.identity import door_key
+from doorward.door.identity import Identity
 from doorward.door.loop import Door
 from doorward.door.ports import Panel, Sensors
-from doorward.door.releases import ActiveRelease
+from doorward.door.pushed import PushedRelease
+from doorward.door.releases import ActiveRelease, FollowedRelease
+from doorward.door.remote import Remote
 from doorward.door.store import Store
 from doorward.errors import DoorwardError
+from doorward.formats.encryption import MAX_MESSAGE_BYTES
 from doorward.link.broker import Broker
+from doorward.link.commands import CommandInbox
 from doorward.link.locks import connect_lock
+from doorward.link.newsroom import Newsroom
 from doorward.link.speaker import Speaker
 from doorward.link.systemd import Watchdog, notify
-from doorward.link.topics import Display, Inbox, MqttPublisher, door_root
+from doorward.link.topics import Display, Inbox, door_root
+from doorward.link.updates import Updater
+from doorward.media import Frame, Sound
 from doorward.settings.door import DoorSettings
 
 log = logging.getLogger(__name__)
@@ -37,10 +45,12 @@ def run_door(settings: DoorSettings) -> NoReturn:
         sensors = _open_sensors(settings, stack)
         clock = Clock(settings.clock)
         store = stack.enter_context(closing(Store(settings.state, settings.audit, clock)))
-        key = door_key(settings.state)
-        release = ActiveRelease(settings, store)
+        identity = Identity(settings.state)
+        key = identity.signing
+        release, orders, site_link = _join_site(settings, store, identity, stack)
         broker = stack.enter_context(closing(Broker(settings.broker, door_root(settings.door))))
         inbox = Inbox(broker, settings)
+        newsroom = Newsroom(broker, settings, store, release)
         watchdog = Watchdog()
 
         def heartbeat() -> None:
@@ -56,23 +66,27 @@ def run_door(settings: DoorSettings) -> NoReturn:
             release=release,
             sensors=sensors,
             requests=inbox,
-            publisher=MqttPublisher(broker),
+            publisher=newsroom,
             panels=_open_panels(settings, broker, inbox, stack),
             lock=connect_lock(broker, settings.lock, key)
             if settings.lock and not settings.watch_only
             else None,
             heartbeat=heartbeat,
         )
-        door = Door(parts, key)
+        door = Door(parts, key, Remote(parts, orders, _film) if orders else None)
         store.write(
             "start", {"version": version("doorward"), "watch_only": settings.watch_only, **release.serials}
         )
-        broker.start()
+        connections = [broker, *([site_link] if site_link else [])]
+        for connection in connections:
+            connection.start()
         notify("READY=1")
         log.info("Door %r is running, with %d people.", settings.door, len(release.roster.members))
         while True:
-            broker.tend()
+            for connection in connections:
+                connection.tend()
             door.step()
+            newsroom.tend()
 
 
 @contextmanager
@@ -87,6 +101,28 @@ def only_daemon(state: Path) -> Iterator[None]:
         yield
     finally:
         os.close(folder)
+
+
+def _join_site(
+    settings: DoorSettings, store: Store, identity: Identity, stack: ExitStack
+) -> tuple[ActiveRelease, CommandInbox | None, Broker | None]:
+    if settings.site is None:
+        return FollowedRelease(settings, store), None, None
+    log.info("This door's fingerprint is %s.", identity.public.fingerprint)
+    release = PushedRelease(settings, store, settings.site.door_id)
+    # A connection of its own, so that no unlock ever queues behind a download.
+    link = Broker(settings.broker, door_root(settings.door), announce=False, max_bytes=MAX_MESSAGE_BYTES)
+    stack.enter_context(closing(link))
+    stack.enter_context(closing(Updater(link, settings.site, identity, release)))
+    return release, CommandInbox(link, settings.site.door_id, identity, release.trust), link
+
+
+def _film(items: list[Frame | Sound]) -> bytes:
+    from doorward.capture.recording import write_video  # Only an enrolment needs the encoders.
+
+    video = io.BytesIO()
+    write_video(video, items, compressed=True)
+    return video.getvalue()
 
 
 def _open_sensors(settings: DoorSettings, stack: ExitStack) -> Sensors:

@@ -37,6 +37,7 @@ class Reason(StrEnum):
     ROSTER_STALE = "roster-stale"
 
     # The door could not or would not try.
+    NO_RELEASE = "no-release"
     PAUSED = "paused"
     INHIBITED = "inhibited"
     CAMERA_FAULT = "camera-fault"

@@ -6,6 +6,7 @@ import signal
 import socket
 import ssl
 import subprocess
+import threading
 from contextlib import ExitStack
 
 from paho.mqtt.client import Client
@@ -35,13 +36,16 @@ class SecuredMosquitto:
         self._folder, self._log, self._clients = folder, folder / "log", ExitStack()
         self._write(plan)
         # As Debian's main file, which includes ours last.
-        main = folder / "main"
-        main.write_text(
+        self._command = [program, "-c", folder / "main"]
+        (folder / "main").write_text(
             f"user {getpass.getuser()}\nlog_type all\npersistence true\npersistence_location {folder}/\n"
             f"include_dir {folder}\n"
         )
+        self.start()
+
+    def start(self):
         with self._log.open("w") as log:
-            self._process = subprocess.Popen([program, "-c", main], stderr=log)
+            self._process = subprocess.Popen(self._command, stderr=log)
         wait_until(lambda: " running" in self.log or self._process.poll() is not None)
         assert self._process.poll() is None, self.log
 
@@ -52,6 +56,11 @@ class SecuredMosquitto:
     def close(self):
         self._clients.close()
         self._process.kill()
+        self._process.wait()
+
+    def stop(self):
+        """As systemd does, which makes it save what it retains."""
+        self._process.terminate()
         self._process.wait()
 
     def reload(self, plan):
@@ -80,6 +89,7 @@ class Session:
 
     def __init__(self, account, port, context, client_id):
         self.heard, self._answers = {}, queue.Queue()  # the last payload of each topic
+        self.messages, self.handlers, self._asking = [], [], threading.Lock()
         client = self._client = Client(
             CallbackAPIVersion.VERSION2,
             client_id,
@@ -88,9 +98,7 @@ class Session:
         )
         client.on_connect = client.on_publish = lambda *reply: self._answers.put(not reply[3].is_failure)
         client.on_subscribe = lambda *_: self._answers.put(True)
-        client.on_message = lambda _client, _data, message: self.heard.update(
-            {message.topic: message.payload}
-        )
+        client.on_message = self._on_message
         if account:
             client.username_pw_set(account.username, account.password)
         if context:
@@ -109,12 +117,20 @@ class Session:
         self._client.disconnect()
         self._client.loop_stop()
 
-    def publish(self, topic, payload=b"x"):
+    def publish(self, topic, payload=b"x", retain=False):
         """Whether the broker took it."""
-        self._client.publish(topic, payload, qos=1)
-        return self._answers.get(timeout=PATIENCE_S)
+        with self._asking:
+            self._client.publish(topic, payload, qos=1, retain=retain)
+            return self._answers.get(timeout=PATIENCE_S)
 
     def sync(self):
         """Return once all that the broker has passed on to this client has arrived."""
-        self._client.subscribe("#")
-        self._answers.get(timeout=PATIENCE_S)
+        with self._asking:
+            self._client.subscribe("#")
+            self._answers.get(timeout=PATIENCE_S)
+
+    def _on_message(self, _client, _data, message):
+        self.messages.append(message)
+        self.heard[message.topic] = message.payload
+        for handler in self.handlers:
+            handler(message)

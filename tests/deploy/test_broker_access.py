@@ -30,6 +30,7 @@ ACCOUNTS = {
         Account(role="lock", name="back", wirings=[BACK]),
         Account(role="lock", name="zigbee", wirings=[SHED]),
         Account(role="operator", name="me"),
+        Account(role="site", name="laptop"),
         Account(role="dashboard", name="all"),
         Account(role="dashboard", name="back", doors=["back"]),
         Account(role="display", name="front", doors=["front"]),
@@ -39,14 +40,24 @@ ACCOUNTS = {
 }
 # Topic: (who may publish, who hears it). Everyone else must fail at both.
 EXPECTED = {
-    "doorward/v1/front/decision": ("door-front", "operator-me dashboard-all"),
-    "doorward/v1/front/audit/head": ("door-front", "operator-me dashboard-all"),
-    "doorward/v1/front/display": ("door-front", "operator-me dashboard-all display-front"),
+    "doorward/v1/front/decision": ("door-front", "site-laptop operator-me dashboard-all"),
+    "doorward/v1/front/audit/head": ("door-front", "site-laptop operator-me dashboard-all"),
+    "doorward/v1/front/display": ("door-front", "site-laptop operator-me dashboard-all display-front"),
     "doorward/v1/front/ping": ("door-front", "door-front"),
-    "doorward/v1/front/trigger": ("operator-me trigger-keypad", "door-front"),
-    "doorward/v1/front/inhibit/set": ("operator-me", "door-front"),
-    "doorward/v1/back/status": ("door-back", "operator-me dashboard-all dashboard-back"),
-    "doorward/v1/back/trigger": ("operator-me", "door-back"),
+    "doorward/v1/front/trigger": ("site-laptop operator-me trigger-keypad", "door-front"),
+    "doorward/v1/front/inhibit/set": ("site-laptop operator-me", "door-front"),
+    "doorward/v1/back/status": ("door-back", "site-laptop operator-me dashboard-all dashboard-back"),
+    "doorward/v1/back/trigger": ("site-laptop operator-me", "door-back"),
+    **{
+        f"doorward/v1/front/{name}": ("site-laptop", "door-front")
+        for name in ("offer", "challenge", "command")
+    },
+    **{
+        f"doorward/v1/front/{name}": ("door-front", "site-laptop")
+        for name in ("pairing", "receipt", "nonce", "reply")
+    },
+    "doorward-site/v1/0123/inventory": ("site-laptop", "site-laptop"),
+    "doorward-site/v1/0123/files/abcd/0": ("site-laptop", "site-laptop door-front door-back door-shed"),
     "porch/bell": ("trigger-bell", "door-front"),
     "nuki/2B/lockAction": ("door-front", "door-front lock-nuki"),
     "nuki/2B/state": ("lock-nuki", "door-front"),

@@ -109,16 +109,8 @@ def test_the_script_installs_every_file_of_the_broker_where_its_settings_look():
     assert f"for name in {' '.join(names)}; do" in script
 
 
-def test_a_state_folder_that_the_service_cannot_write_is_refused(tmp_path):
+def test_settings_that_cannot_work_in_the_services_sandbox_are_refused(tmp_path):
     rig = Rig(tmp_path, Mock(port=1883), Mock())
-    assert not ask_package("door", rig.config, tmp_path)
+    assert "`doorward door add`" in ask_package("door", rig.config, tmp_path)
     rig.configure(state="../elsewhere")
     assert 'state = "door-state"' in ask_package("door", rig.config, tmp_path)
-
-
-def test_only_the_same_or_a_newer_release_of_this_site_is_taken(tmp_path):
-    rig = Rig(tmp_path, Mock(port=1883), Mock())
-    older = shutil.copytree(tmp_path / "release", tmp_path / "older")
-    rig.release()
-    assert not ask_package("succession", rig.config, tmp_path / "release")
-    assert "serial 1, but 2 is in use" in ask_package("succession", rig.config, older)

@@ -4,7 +4,10 @@ Everything else is the real daemon. The faults do not depend on how a face is sc
 a test costs milliseconds of scoring and knows what the decision must be.
 """
 
+import itertools
 import os
+import signal
+import sys
 import time
 from enum import IntEnum
 from pathlib import Path
@@ -58,10 +61,15 @@ class ScriptedTake:
 
 class ScriptedVerifier:
     def __init__(self, release):
+        if "crash" in release.pack.parts:
+            os.kill(os.getpid(), signal.SIGKILL)
         self._people = list(release.templates)
 
     def start(self, words):
         return ScriptedTake()
+
+    def enrolment_problems(self, takes):
+        return [None if take.speaking_started else Reason.NO_SPEECH for take in takes]
 
     def judge(self, take, claims=()):
         if take.visitor is Visitor.CRASHES_THE_SCORER:
@@ -79,11 +87,31 @@ class ScriptedVerifier:
         return Evidence(problems, take.visitor is not None, True, {"face": 1.0}, len(rates), candidates)
 
 
+def die_at_step(last):
+    """A kill -9 just before that write, rename or deletion in the release's folder."""
+    steps = itertools.count(1)
+
+    def step(event, arguments):
+        is_write = event == "open" and arguments[2] & (os.O_WRONLY | os.O_RDWR)
+        changes = is_write or event in ("os.rename", "os.remove", "os.truncate")
+        if changes and (event == "os.truncate" or "/release/" in str(arguments[0])) and next(steps) == last:
+            os.kill(os.getpid(), signal.SIGKILL)
+
+    sys.addaudithook(step)
+
+
 if __name__ == "__main__":
-    from doorward.cli import main
-    from doorward.door import attempt, releases
+    from doorward.door import releases, self_test
 
     releases.build_verifier = ScriptedVerifier
+    self_test.PROGRAM = (sys.executable, "-m", "tests.faults.scripted")
+    if sys.argv[1] != "run":
+        sys.exit(self_test.main())
+
+    from doorward.cli import main
+    from doorward.door import attempt
+
+    die_at_step(int(os.environ.get("DIE_AT_STEP", "0")))
     if os.environ["PATIENT"]:
         attempt.GRANT_LIFE_S = attempt.EVIDENCE_LIFE_S = 30
     true_time, offset = time.time, Path(os.environ["CLOCK_OFFSET_FILE"])

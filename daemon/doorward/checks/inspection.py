@@ -16,6 +16,7 @@ from doorward.checks import aim
 from doorward.checks.levels import light_level, sound_level
 from doorward.door import releases, rules
 from doorward.door.clock import Clock
+from doorward.door.identity import SiteTrust
 from doorward.door.prompts import fresh_prompt
 from doorward.door.store import LOW_DISK_BYTES
 from doorward.errors import DoorwardError
@@ -97,7 +98,7 @@ class Inspection:
 
     @cached_property
     def _release(self) -> Release:
-        return load_release(self._settings.release, self._settings.site_key)
+        return load_release(self._settings.release_folder, SiteTrust(self._settings).keys)
 
     @cached_property
     def _frames(self) -> list[Frame]:
@@ -113,7 +114,7 @@ class Inspection:
     def _check_release(self) -> str:
         roster = self._release.roster
         if not roster.members:
-            raise DoorwardError("Nobody is enrolled. Run `doorward enrol`, and copy the release here.")
+            raise DoorwardError("Nobody is enrolled. Run `doorward enrol`.")
         return f"serial {roster.serial}, {len(roster.members)} enrolled"
 
     def _check_disk(self) -> str:

@@ -61,9 +61,10 @@ class Attempt:
         self._prompted = False
         self._answered = False
 
-    def run(self, pace: float) -> Decision:
+    def run(self, pace: float, meanwhile: Callable[[], None]) -> Decision:
+        """`meanwhile` is called for each frame and block of sound."""
         try:
-            decision = self._examine(pace)
+            decision = self._examine(pace, meanwhile)
         except SensorError as error:
             log.error("%s", error)
             decision = Decision(error.reason)
@@ -89,7 +90,7 @@ class Attempt:
         self._tell(decision, stamp, outcome)
         return decision
 
-    def _examine(self, pace: float) -> Decision:
+    def _examine(self, pace: float, meanwhile: Callable[[], None]) -> Decision:
         parts, claim = self._parts, self._trigger.claim
         words = parts.gate.draw_prompt()
         self._prompted = True
@@ -101,7 +102,7 @@ class Attempt:
         with parts.sensors.listening(self.id) as captured:
             prompt = {"attempt": self.id, "digits": words, "answer_within_s": ANSWER_WITHIN_S * pace}
             parts.publisher.event("prompt", prompt)
-            captured_s = listen(captured, take, pace, parts.heartbeat)
+            captured_s = listen(captured, take, pace, meanwhile)
         self._answered = take.speaking_started
         self._evidence = parts.release.verifier.judge(take.finish(), () if claim is None else (claim,))
         decision = self._decide(self._evidence)

@@ -10,6 +10,7 @@ from doorward.door.attempt import Attempt, Parts, report_lock
 from doorward.door.audit import AuditHead
 from doorward.door.policy import Decision
 from doorward.door.ports import SensorError, Trigger
+from doorward.door.remote import Remote
 from doorward.door.store import StoreError
 from doorward.reasons import Reason
 
@@ -23,8 +24,9 @@ log = logging.getLogger(__name__)
 
 
 class Door:
-    def __init__(self, parts: Parts, key: Ed25519PrivateKey) -> None:
+    def __init__(self, parts: Parts, key: Ed25519PrivateKey, remote: Remote | None) -> None:
         self._parts = parts
+        self._remote = remote
         self._key = key
         self._alarms: set[str] = set()
         self._store_fault: str | None = None
@@ -38,6 +40,8 @@ class Door:
         """Return after one attempt, or after a tick without one."""
         parts = self._parts
         self._tend()
+        if self._remote:
+            self._remote.serve(self._publish)
         state = self._state()
         self._publish(state)
         if state == "waiting":
@@ -53,6 +57,8 @@ class Door:
         parts = self._parts
         if parts.gate.inhibited:
             return Reason.INHIBITED
+        if parts.release.model is None:
+            return Reason.NO_RELEASE
         if parts.gate.throttle.paused:
             return Reason.PAUSED
         try:
@@ -69,9 +75,11 @@ class Door:
         claimed = members.get(trigger.claim or "")
         retry_pace = self._retry_pace if time.monotonic() < self._retry_until_s else 1.0
         self._publish("listening")
-        decision = Attempt(parts, trigger).run(
-            max(parts.settings.pace, claimed.pace if claimed else retry_pace)
-        )
+        with parts.release.in_use():
+            decision = Attempt(parts, trigger).run(
+                max(parts.settings.pace, claimed.pace if claimed else retry_pace),
+                self._remote.keep_alive if self._remote else parts.heartbeat,
+            )
         # Without a claim, the first try is the only clue that someone who needs more time is here.
         likeliest = members.get(decision.candidate.person) if decision.candidate else None
         self._retry_pace = likeliest.pace if likeliest and not decision.granted else 1.0
@@ -96,6 +104,7 @@ class Door:
         now, roster = parts.clock.now(), parts.release.roster
         conditions = {
             "audit-unwritable": self._store_fault is not None,
+            "no-release": parts.release.model is None,
             "release-refused": parts.release.fault is not None,
             "clock-untrusted": not rules.clock_is_trusted(roster, now),
             "roster-stale": rules.is_stale(roster, now),

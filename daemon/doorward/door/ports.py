@@ -1,12 +1,13 @@
 """What the door needs of the world outside it."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import Protocol
 
 from doorward.errors import DoorwardError
+from doorward.formats.protocol import Command, ReplyKind
 from doorward.media import Frame, Sound, Words
 from doorward.reasons import Reason
 
@@ -68,6 +69,25 @@ class Requests(Protocol):
 
     def next_inhibit(self) -> bool | None:
         """The newest position asked of the inhibit switch since the last call."""
+
+
+@dataclass(frozen=True)
+class Order:
+    """A command of the site's that has been found genuine and fresh."""
+
+    command: Command
+    received_s: float  # on the monotonic clock
+    reply: Callable[[ReplyKind, bytes], None]
+
+    @property
+    def by(self) -> str:
+        return f"site:{self.command.by}"
+
+
+class Orders(Protocol):
+    def next_unlock(self) -> Order | None: ...
+
+    def next_other(self) -> Order | None: ...
 
 
 class Publisher(Protocol):

@@ -10,13 +10,13 @@ Paths follow from content, so a new release is written beside the old one and ta
 """
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Callable, Container, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Self
 
 import numpy as np
-from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from pydantic import Field, StringConstraints
 
 from doorward.arrays import nest, unnest
@@ -24,7 +24,7 @@ from doorward.errors import DoorwardError
 from doorward.formats.archive import decode_arrays, encode_arrays, write_atomically
 from doorward.formats.pack import Pack, Template
 from doorward.formats.roster import MAX_PEOPLE, RandomId, Roster, Serial
-from doorward.formats.signing import MAX_DOCUMENT_BYTES, Record, SignedDocument
+from doorward.formats.signing import MAX_DOCUMENT_BYTES, Record, SignedDocument, Signers
 
 ROSTER_FILE = "roster.signed"
 MODEL_FILE = "model.signed"
@@ -51,6 +51,19 @@ class Listing(Record):
         """Where a release keeps this pack or template."""
         return Path("files", self.sha256)
 
+    @property
+    def short_name(self) -> str:
+        return self.sha256[:8]
+
+    def read(self, path: Path) -> bytes:
+        content = _read(path, self.size)
+        if hashlib.sha256(content).hexdigest() != self.sha256:
+            raise DoorwardError(f"{path} is not the file that the site signed. Send the release again.")
+        return content
+
+    def matches(self, path: Path) -> bool:
+        return path.exists() and hashlib.sha256(_read(path, self.size)).hexdigest() == self.sha256
+
 
 class Model(SignedDocument):
     KIND = "model"
@@ -67,6 +80,12 @@ class Model(SignedDocument):
         names_and_hashes = " ".join(f"{name} {file.sha256}" for name, file in sorted(self.networks.items()))
         return Path("networks", hashlib.sha256(names_and_hashes.encode()).hexdigest()[:16])
 
+    def files(self, members: Container[str]) -> dict[Path, Listing]:
+        """What a door with these members needs, by its path in the release."""
+        files = {self.networks_path / name: listing for name, listing in self.networks.items()}
+        templates = (listing for person, listing in self.templates.items() if person in members)
+        return files | {listing.path: listing for listing in (self.pack, *templates)}
+
 
 @dataclass(frozen=True)
 class Release:
@@ -77,22 +96,35 @@ class Release:
     networks_folder: Path
 
 
-def load_release(folder: Path, site_key: Ed25519PublicKey) -> Release:
+def load_release(folder: Path, site_key: Signers, model_file: str = MODEL_FILE) -> Release:
     """Check both signatures and every file's hash. Raises DoorwardError."""
-    roster = load_roster(folder, site_key)
-    path = folder / MODEL_FILE
-    model = Model.verify(_read(path, MAX_DOCUMENT_BYTES), site_key, str(path))
+    return open_release(folder, load_roster(folder, site_key), load_model(folder, site_key, model_file), {})
+
+
+def open_release(
+    folder: Path,
+    roster: Roster,
+    model: Model,
+    loaded: Mapping[Listing, Template],
+    between: Callable[[], None] = lambda: None,
+) -> Release:
+    """Templates that are `loaded` already are not read again. `between` is called before each other one."""
     if model.site != roster.site:
-        raise DoorwardError(f"{path} is for another site than the roster. Copy the whole release again.")
+        raise DoorwardError(f"{folder / MODEL_FILE} is for another site than the roster. Send both again.")
     for name, listing in model.networks.items():
-        _read_listed(folder / model.networks_path / name, listing)
+        listing.read(folder / model.networks_path / name)
+
+    def template(listing: Listing) -> Template:
+        between()
+        return decode_template(listing.read(folder / listing.path), str(folder / listing.path))
+
     pack_path = folder / model.pack.path
     return Release(
         roster,
         model,
-        Pack.decode(_read_listed(pack_path, model.pack), str(pack_path)),
+        Pack.decode(model.pack.read(pack_path), str(pack_path)),
         {
-            person: decode_template(_read_listed(folder / listing.path, listing), str(folder / listing.path))
+            person: loaded.get(listing) or template(listing)
             for person, listing in model.templates.items()
             if person in roster.members
         },
@@ -100,15 +132,19 @@ def load_release(folder: Path, site_key: Ed25519PublicKey) -> Release:
     )
 
 
-def load_roster(folder: Path, site_key: Ed25519PublicKey) -> Roster:
+def load_roster(folder: Path, site_key: Signers) -> Roster:
     """The roster alone, which applies even when the model beside it cannot be loaded."""
     path = folder / ROSTER_FILE
     return Roster.verify(_read(path, MAX_DOCUMENT_BYTES), site_key, str(path))
 
 
+def load_model(folder: Path, site_key: Signers, name: str = MODEL_FILE) -> Model:
+    return Model.verify(_read(folder / name, MAX_DOCUMENT_BYTES), site_key, str(folder / name))
+
+
 def check_succession(current: Roster | Model, offered: Roster | Model) -> None:
     """Raise DoorwardError unless `offered` is `current` itself or may replace it."""
-    cure = "Write a new release from the site's latest copy."
+    cure = "Use the site's latest copy, or bring this one up to date with `doorward restore`."
     if offered.site != current.site:
         raise DoorwardError(f"The new {offered.KIND} is for another site. {cure}")
     if offered.serial <= current.serial and offered != current:
@@ -162,13 +198,6 @@ def decode_template(data: bytes, source: str) -> Template:
     return {trait: group for trait, group in unnest(arrays).items() if trait != "template"}
 
 
-def _read_listed(path: Path, listing: Listing) -> bytes:
-    content = _read(path, listing.size)
-    if hashlib.sha256(content).hexdigest() != listing.sha256:
-        raise DoorwardError(f"{path} is not the file that the site signed. Copy the release again.")
-    return content
-
-
 def _read(path: Path, limit_bytes: int) -> bytes:
     """Read one byte past the limit at most, which is enough to tell that a file is too long."""
     try:
@@ -176,5 +205,5 @@ def _read(path: Path, limit_bytes: int) -> bytes:
             return file.read(limit_bytes + 1)
     except OSError as error:
         raise DoorwardError(
-            f"Cannot read {path}: {error.strerror}. Check the path, or write it with `doorward release`."
+            f"Cannot read {path}: {error.strerror}. Check the path, or run `doorward push`."
         ) from error

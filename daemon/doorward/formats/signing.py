@@ -1,6 +1,7 @@
 """Signed documents: a header line with an Ed25519 signature, then JSON that a person can read."""
 
 import base64
+from collections.abc import Sequence
 from typing import ClassVar, Self
 
 from cryptography.exceptions import InvalidSignature
@@ -11,11 +12,16 @@ from doorward.errors import DoorwardError
 
 MAX_DOCUMENT_BYTES = 16 * 2**20
 
+# One key, or several of which any will do.
+Signers = Ed25519PublicKey | Sequence[Ed25519PublicKey]
+
 
 class Record(BaseModel):
     """Stored data. An unknown field is refused, since it may be a rule that this version cannot apply."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", allow_inf_nan=False, ser_json_bytes="base64", val_json_bytes="base64"
+    )
 
     @classmethod
     def from_json(cls, data: bytes, source: str) -> Self:
@@ -36,7 +42,7 @@ class Record(BaseModel):
             raise DoorwardError(f"Not accepted: {first_fault(error)}.") from error
 
     def changed(self, **changes: object) -> Self:
-        return self.checked(**dict(self) | changes)
+        return self.checked(**vars(self) | changes)
 
 
 class SignedDocument(Record):
@@ -52,7 +58,7 @@ class SignedDocument(Record):
         return b"%s %s\n%s" % (label, base64.b64encode(key.sign(label + b"\n" + body)), body)
 
     @classmethod
-    def verify(cls, data: bytes, key: Ed25519PublicKey, source: str) -> Self:
+    def verify(cls, data: bytes, signers: Signers, source: str) -> Self:
         """Return the document, parsing nothing until its signature holds. Raises DoorwardError."""
         if len(data) > MAX_DOCUMENT_BYTES:
             raise DoorwardError(f"{source} is over the limit of {MAX_DOCUMENT_BYTES >> 20} MB.")
@@ -60,17 +66,24 @@ class SignedDocument(Record):
         label, _, signature = header.rpartition(b" ")
         kind, _, version = label.partition(b" ")
         if kind != f"doorward-{cls.KIND}".encode():
-            raise DoorwardError(f"{source} is not a signed {cls.KIND}. Write it with `doorward release`.")
-        try:
-            key.verify(base64.b64decode(signature, validate=True), label + b"\n" + body)
-        except (InvalidSignature, ValueError) as error:
+            raise DoorwardError(f"{source} is not a signed {cls.KIND}. Check where it came from.")
+        keys = signers if isinstance(signers, Sequence) else [signers]
+        if not any(_signed_by(key, signature, label + b"\n" + body) for key in reversed(keys)):
             raise DoorwardError(
                 f"{source} was altered, or signed by another site. "
-                "Check the door's site key, and copy the release again."
-            ) from error
+                "Check the door's site key, and send the release again."
+            )
         if version != b"%d" % cls.VERSION:
             raise DoorwardError(f"{source} has {cls.KIND} format {version.decode()}. Upgrade Doorward.")
         return cls.from_json(body, source)
+
+
+def _signed_by(key: Ed25519PublicKey, signature: bytes, message: bytes) -> bool:
+    try:
+        key.verify(base64.b64decode(signature, validate=True), message)
+    except (InvalidSignature, ValueError):
+        return False
+    return True
 
 
 def first_fault(error: ValidationError) -> str:

@@ -40,21 +40,33 @@ class Message:
 class Broker:
     """Subscribe, then `start`. Handlers run on the network thread, so they only parse and note."""
 
-    def __init__(self, settings: BrokerSettings, root: str, *, announce: bool = True) -> None:
+    def __init__(
+        self,
+        settings: BrokerSettings,
+        root: str,
+        *,
+        announce: bool = True,
+        max_bytes: int = MAX_PAYLOAD_BYTES,
+    ) -> None:
         """`announce=False` is for a tool that runs beside the daemon, and must not pose as it."""
         self.root = root
         self.fault: str | None = None
+        self.connections = 0  # how many there have been
         self._settings = settings
         self._handlers: defaultdict[str, list[Callable[[Message], None]]] = defaultdict(list)
+        self._max_bytes = max_bytes
+        self._subscribing = threading.Lock()
+        self._accepted = False
+        self._first_subscription: tuple[int | None, list[str]] = (None, [])
         self._retained: dict[str, bytes] = {}
         self._retaining = threading.Lock()
         self._ready = threading.Event()
-        self._awaited = (b"", threading.Event())
+        self._awaited: dict[bytes, threading.Event] = {}
         self._status = f"{root}/status" if announce else None
         # With a fixed id, the broker drops a dead connection at once, and sends its will before our news.
         # ACLs do not cover ids, so it ends in something that no other account can know and take over.
         ending = hmac.digest((settings.password or "").encode(), b"client id", "sha256").hex()[:16]
-        self._client = _client(
+        self._client = mqtt_client(
             settings, f"{root.replace('/', '-')}-{ending if announce else secrets.token_hex(8)}"
         )
         self._client.on_connect = self._on_connect
@@ -68,6 +80,19 @@ class Broker:
 
     def subscribe(self, topic: str, handler: Callable[[Message], None]) -> None:
         self._handlers[topic].append(handler)
+
+    def follow(self, topic: str, handler: Callable[[Message], None]) -> None:
+        """Subscribe at any time, in place of other handlers. The broker repeats what it retains there."""
+        with self._subscribing:
+            self._handlers[topic] = [handler]
+            if self._accepted:
+                self._client.subscribe(topic)
+
+    def unfollow(self, topic: str) -> None:
+        with self._subscribing:
+            self._handlers.pop(topic, None)
+            if self._accepted:
+                self._client.unsubscribe(topic)
 
     def start(self) -> None:
         self._client.connect_async(*self._settings.address, keepalive=KEEPALIVE_S)
@@ -90,10 +115,11 @@ class Broker:
         if not self._ready.wait(timeout_s):
             raise DoorwardError(self.fault or self._unreachable())
 
-    def send(self, topic: str, payload: bytes) -> bool:
+    def send(self, topic: str, payload: bytes, *, retain: bool = False) -> bool:
         """Hand over a message if there is a connection. It is never kept for a later one."""
         return (
-            self._ready.is_set() and self._client.publish(topic, payload).rc == MQTTErrorCode.MQTT_ERR_SUCCESS
+            self._ready.is_set()
+            and self._client.publish(topic, payload, retain=retain).rc == MQTTErrorCode.MQTT_ERR_SUCCESS
         )
 
     def retain(self, topic: str, payload: bytes) -> None:
@@ -105,8 +131,12 @@ class Broker:
 
     def round_trip(self, deadline_s: float) -> bool:
         """Whether the broker, and so all that was sent before, gets a fresh message back to us in time."""
-        token, returned = self._awaited = secrets.token_hex(8).encode(), threading.Event()
-        return self.send(f"{self.root}/ping", token) and returned.wait(deadline_s - time.monotonic())
+        token = secrets.token_hex(8).encode()
+        returned = self._awaited[token] = threading.Event()
+        try:
+            return self.send(f"{self.root}/ping", token) and returned.wait(deadline_s - time.monotonic())
+        finally:
+            del self._awaited[token]
 
     def abort(self) -> None:
         """Reset the connection, so that the kernel forgets what it has not delivered and stops retrying."""
@@ -118,27 +148,33 @@ class Broker:
                 socket.socket.shutdown(connection, socket.SHUT_RD)
 
     def _on_ping(self, message: Message) -> None:
-        token, returned = self._awaited
-        if message.payload == token:
+        if returned := self._awaited.get(message.payload):
             returned.set()
 
     def _on_connect(
         self, client: Client, _data: object, _flags: object, reason: ReasonCode, _more: object
     ) -> None:
         if reason.is_failure:
-            self._complain(f"The broker refused us ({reason}). Check broker.username and password_file.")
+            self._complain(f"The broker refused us ({reason}). Check broker.username and its password.")
             return
         if isinstance(connection := client.socket(), socket.socket):
             connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        client.subscribe([(topic, 0) for topic in self._handlers])
+        with self._subscribing:
+            self._accepted, topics = True, list(self._handlers)
+            self._first_subscription = client.subscribe([(topic, 0) for topic in topics])[1], topics
 
     def _on_subscribe(
-        self, client: Client, _data: object, _id: int, reasons: list[ReasonCode], _more: object
+        self, client: Client, _data: object, number: int, reasons: list[ReasonCode], _more: object
     ) -> None:
-        for topic, reason in zip(self._handlers, reasons, strict=False):
+        first, topics = self._first_subscription
+        if number != first:
+            return
+        self._first_subscription = (None, [])  # The numbers wrap around.
+        for topic, reason in zip(topics, reasons, strict=False):
             if reason.is_failure:
                 log.error("The broker does not let us read %s. Add it to this account's ACL.", topic)
         with self._retaining:
+            self.connections += 1
             self._ready.set()
             self.fault = None
             for topic, payload in self._retained.items():
@@ -151,6 +187,7 @@ class Broker:
         self, _client: Client, _data: object, _flags: object, reason: ReasonCode, _more: object
     ) -> None:
         self._ready.clear()
+        self._accepted = False
         if reason.is_failure and self.fault is None:
             self._complain(self._unreachable())
 
@@ -158,18 +195,14 @@ class Broker:
         self._complain(self._unreachable())
 
     def _on_message(self, _client: Client, _data: object, received: MQTTMessage) -> None:
-        if len(received.payload) <= MAX_PAYLOAD_BYTES:
+        if len(received.payload) <= self._max_bytes:
             for handler in self._handlers.get(received.topic, ()):
                 handler(Message(received.topic, bytes(received.payload), bool(received.retain)))
 
     def _unreachable(self) -> str:
         host, port = self._settings.address
-        cure = (
-            ", and that broker.ca_file signed its certificate for that name" if self._settings.ca_file else ""
-        )
-        return (
-            f"Cannot reach the broker at {host}:{port}. Check broker.host and port, that it is running{cure}."
-        )
+        cure = ", with a certificate for that name from the CA given" if self._settings.tls else ""
+        return f"Cannot reach the broker at {host}:{port}. Check broker.host and port, and that it is running{cure}."
 
     def _complain(self, fault: str) -> None:
         # Once only: a line for each retry would wear out an SD card.
@@ -178,18 +211,17 @@ class Broker:
         self.fault = fault
 
 
-def _client(settings: BrokerSettings, name: str) -> Client:
+def mqtt_client(settings: BrokerSettings, name: str) -> Client:
     client = Client(CallbackAPIVersion.VERSION2, client_id=name, clean_session=True)
     client.reconnect_delay_set(1, 4)
     client.suppress_exceptions = True
     client.enable_logger(logging.getLogger("paho"))
     if settings.username:
         client.username_pw_set(settings.username, settings.password)
-    if settings.ca_file:
+    if settings.tls:
         try:
-            client.tls_set_context(ssl.create_default_context(cafile=settings.ca_file))
-        except OSError as error:
-            raise DoorwardError(
-                f"broker.ca_file: cannot use {settings.ca_file} ({error}). Give the CA's certificate, as PEM."
-            ) from error
+            client.tls_set_context(ssl.create_default_context(cafile=settings.ca_file, cadata=settings.ca))
+        except (OSError, TypeError) as error:
+            source = f"broker.ca_file: cannot use {settings.ca_file}" if settings.ca_file else "broker.ca"
+            raise DoorwardError(f"{source} ({error}). Give the CA's certificate, as PEM.") from error
     return client

@@ -31,7 +31,8 @@ class Unlock(SignedDocument):
 class Nonces:
     """A nonce carries its own time and seal, so a flood of requests takes no memory and evicts nothing."""
 
-    def __init__(self) -> None:
+    def __init__(self, life_s: float = NONCE_LIFE_S) -> None:
+        self._life_s = life_s
         self._secret = secrets.token_bytes(32)  # A restart ends every earlier nonce.
         self._spent_ns = -1
 
@@ -43,7 +44,7 @@ class Nonces:
         if not re.fullmatch(r"[0-9]{1,20}\.[0-9a-f]{64}", nonce):
             return False
         issued_ns = int(nonce.partition(".")[0])
-        is_fresh = self._spent_ns < issued_ns and now_ns - issued_ns <= NONCE_LIFE_S * 1e9
+        is_fresh = self._spent_ns < issued_ns and now_ns - issued_ns <= self._life_s * 1e9
         if not (is_fresh and hmac.compare_digest(nonce, self.issue(issued_ns))):
             return False
         self._spent_ns = issued_ns
@@ -78,9 +79,8 @@ class Controller:
         self._send("result", attempt=unlock.attempt, opened=opened)
 
     def _verified(self, payload: bytes) -> Unlock | None:
-        for key in self._settings.door_keys:
-            with suppress(DoorwardError):
-                return Unlock.verify(payload, key, "An unlock")
+        with suppress(DoorwardError):
+            return Unlock.verify(payload, self._settings.door_keys, "An unlock")
         return None
 
     def _send(self, name: str, **content: object) -> None:

@@ -4,9 +4,20 @@ import re
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 from pydantic import AfterValidator, Field, model_validator
 
-from doorward.settings.file import KeyInFile, LocalPath, Pin, SecretInFile, Section, Topic, TopicLevel
+from doorward.formats.roster import RandomId
+from doorward.settings.file import (
+    KeyInFile,
+    LocalPath,
+    Pin,
+    SecretInFile,
+    Section,
+    Topic,
+    TopicLevel,
+    WrittenKey,
+)
 from doorward.settings.locks import LockSettings, OpenSeconds
 
 Phrase = Annotated[str, Field(max_length=200, pattern=r"^[^\x00-\x1f]*$")]
@@ -22,18 +33,39 @@ class BrokerSettings(Section):
     host: Annotated[str, AfterValidator(_bare_host)] = "127.0.0.1"
     port: int | None = Field(default=None, ge=1, le=65_535)
     username: str | None = None
-    password: SecretInFile | None = Field(default=None, alias="password_file", repr=False)
+    written_password: str | None = Field(default=None, alias="password", repr=False)
+    filed_password: SecretInFile | None = Field(default=None, alias="password_file", repr=False)
+    ca: str | None = Field(default=None, min_length=1, repr=False)
     ca_file: LocalPath | None = None
 
     @model_validator(mode="after")
     def _password_has_a_name(self) -> Self:
         if self.password is not None and not self.username:
-            raise ValueError("`password_file` needs a `username`; add one")
+            raise ValueError("a password needs a `username`; add one")
+        if None not in (self.written_password, self.filed_password):
+            raise ValueError("there is both a `password` and a `password_file`; remove one")
         return self
 
     @property
+    def password(self) -> str | None:
+        return self.filed_password if self.written_password is None else self.written_password
+
+    @property
+    def tls(self) -> bool:
+        return bool(self.ca or self.ca_file)
+
+    @property
     def address(self) -> tuple[str, int]:
-        return self.host, self.port or (8883 if self.ca_file else 1883)
+        return self.host, self.port or (8883 if self.tls else 1883)
+
+
+class SiteSettings(Section):
+    """Written by `doorward door add`."""
+
+    id: RandomId
+    key: WrittenKey
+    door_id: RandomId
+    pairing_secret: str = Field(default="", repr=False)
 
 
 class CameraSettings(Section):
@@ -110,6 +142,11 @@ class AuditSettings(Section):
     max_days: float = Field(default=90, gt=0, le=36_500)
 
 
+class HomeAssistantSettings(Section):
+    prefix: Topic = "homeassistant"
+    names: bool = False
+
+
 class Messages(Section):
     """What the door says and displays."""
 
@@ -128,13 +165,18 @@ class Messages(Section):
     out_of_service: Phrase = "Out of service. Please use your key."
     lock_fault: Phrase = "The lock cannot be reached. Please use your key."
     watch_only: Phrase = "Recognised. Please use your key."
+    enrol_start: Phrase = "Look at the camera, and repeat each line of digits."
+    enrol_again: Phrase = "Once more, please."
+    enrol_done: Phrase = "Thank you. That is all."
 
 
 class DoorSettings(Section):
     door: TopicLevel
-    release: LocalPath
-    site_key: KeyInFile
     state: LocalPath
+    # A door is either paired with its site, or follows a folder.
+    site: SiteSettings | None = None
+    release: LocalPath | None = None
+    site_key: KeyInFile | None = None
     watch_only: bool = False
     pace: float = Field(default=1, ge=1, le=4)
     scores: Literal["none", "recognised", "all"] = "recognised"
@@ -151,14 +193,29 @@ class DoorSettings(Section):
     throttle: ThrottleSettings = ThrottleSettings()
     clock: ClockSettings = ClockSettings()
     audit: AuditSettings = AuditSettings()
+    home_assistant: HomeAssistantSettings | None = None
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
+        if [self.release is None, self.site_key is None] != [self.site is not None] * 2:
+            raise ValueError(
+                "give either the [site] table of `doorward door add`, or both `release` and `site_key`"
+            )
         if self.lock is None and not self.watch_only:
             raise ValueError("lock: add a [lock] table, or set watch_only = true")
         if self.replay and self.model_fields_set & {"camera", "microphone"}:
             raise ValueError("replay: it replaces [camera] and [microphone]; remove it, or them")
         return self
+
+    @property
+    def release_folder(self) -> Path:
+        return self.release or self.state / "release"
+
+    @property
+    def first_site_key(self) -> Ed25519PublicKey:
+        key = self.site.key if self.site else self.site_key
+        assert key is not None
+        return key
 
 
 class ControllerSettings(Section):

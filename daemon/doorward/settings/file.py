@@ -51,6 +51,13 @@ def _key_in_file(name: object, info: ValidationInfo) -> Ed25519PublicKey:
         raise ValueError(f"{name} holds no public key; copy the .pub file again") from error
 
 
+def _written_key(text: object) -> Ed25519PublicKey:
+    try:
+        return decode_public_key(str(text))
+    except DoorwardError as error:
+        raise ValueError("this is no public key; take the line from the door file again") from error
+
+
 def _one_topic(topic: str) -> str:
     if not 0 < len(topic) <= 256 or not topic.isprintable() or "+" in topic or "#" in topic:
         raise ValueError("give one MQTT topic of up to 256 characters, without + or #")
@@ -67,6 +74,7 @@ LocalPath = Annotated[Path, Field(strict=False), AfterValidator(_beside_the_file
 # These two are paths in the file, and that file's content once read.
 SecretInFile = Annotated[str, PlainValidator(_first_line_of_file)]
 KeyInFile = Annotated[Ed25519PublicKey, PlainValidator(_key_in_file)]
+WrittenKey = Annotated[Ed25519PublicKey, PlainValidator(_written_key)]
 Topic = Annotated[str, AfterValidator(_one_topic)]
 TopicLevel = Annotated[str, AfterValidator(_one_level)]
 Pin = Annotated[int, Field(ge=0, le=27)]  # Broadcom numbering
@@ -90,7 +98,12 @@ class Section(BaseModel):
 
     @classmethod
     def read(cls, path: Path) -> Self:
-        table = _read_table(path)
+        return cls.parse(read_text(path), path)
+
+    @classmethod
+    def parse(cls, text: str, path: Path) -> Self:
+        """`path` is named in errors, and relative paths start from it."""
+        table = parse_table(text, path)
         try:
             return cls.model_validate(table, context=path.absolute().parent)
         except ValidationError as error:
@@ -98,17 +111,22 @@ class Section(BaseModel):
             raise DoorwardError(f"{path} needs correcting (see docs/settings.md):\n{faults}") from error
 
 
-def _read_table(path: Path) -> dict[str, Any]:
+def read_text(path: Path) -> str:
     try:
         with path.open("rb") as file:
             content = file.read(MAX_FILE_BYTES + 1)
         if len(content) > MAX_FILE_BYTES:
-            raise DoorwardError(f"{path} is over the limit of 1 MB for settings. Check --config.")
-        return tomllib.loads(content.decode("utf-8-sig"))
+            raise DoorwardError(f"{path} is over the limit of 1 MB for settings. Check the path.")
+        return content.decode("utf-8-sig")
     except OSError as error:
-        raise DoorwardError(f"Cannot read {path}: {error.strerror}. Check --config.") from error
+        raise DoorwardError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
     except UnicodeError as error:
         raise DoorwardError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
+
+
+def parse_table(text: str, path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(text)
     except (ValueError, RecursionError) as error:
         raise DoorwardError(f"{path} is not valid TOML: {error}. Text needs straight quotes.") from error
 

@@ -10,19 +10,22 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from doorward.formats.signing import Record
+from doorward.link.home_assistant import ACCESS_TOPIC, PERSON_TOPIC, birth_topic, discovery_topic
+from doorward.link.messages import CHANNELS
 from doorward.link.presets import contract, controller_root
+from doorward.link.site_topics import FROM_SITE, TO_SITE, files_topic, site_root
 from doorward.link.topics import door_root
-from doorward.settings.door import TriggerSettings
+from doorward.settings.door import HomeAssistantSettings, TriggerSettings
 from doorward.settings.file import Section, Topic, TopicLevel
-from doorward.settings.locks import DoorwardLock, LockSettings, Zigbee2MqttLock
+from doorward.settings.locks import CustomLock, DoorwardLock, LockSettings, Zigbee2MqttLock
 
-Role = Literal["door", "lock", "operator", "dashboard", "display", "trigger"]
+Role = Literal["door", "lock", "site", "operator", "dashboard", "display", "trigger", "home-assistant"]
 
 # Below a door's root. Requests are kept from dashboards, since a trigger may carry a keypad code.
-DOOR_NEWS = ("status", "state", "prompt", "display", "decision", "lock", "audit/head")
+DOOR_NEWS = (*CHANNELS, "display", "audit/head")
 DOOR_REQUESTS = ("trigger", "inhibit/set")
 
-_OUR_ROOTS = (door_root(""), controller_root(""))
+_OUR_ROOTS = (door_root(""), controller_root(""), site_root(""))
 
 
 @dataclass(frozen=True)
@@ -46,6 +49,7 @@ class Wiring(Section):
     door: TopicLevel
     lock: LockSettings | None = None
     triggers: list[TriggerSettings] = Field(default=[], max_length=32)
+    home_assistant: HomeAssistantSettings | None = None
 
     @model_validator(mode="before")
     @classmethod
@@ -80,10 +84,18 @@ class Account(Record):
                 return _door(self.wirings[0])
             case "lock":
                 return sum(map(_lock, self.locks), Access())
+            case "site":
+                own = f"{site_root('+')}/#"
+                return Access.to(
+                    read=[own, *self._of_doors((*DOOR_NEWS, *TO_SITE))],
+                    write=[own, *self._of_doors((*DOOR_REQUESTS, *FROM_SITE))],
+                )
             case "operator":
                 return Access.to(read=self._of_doors(DOOR_NEWS), write=self._of_doors(DOOR_REQUESTS))
             case "dashboard":
                 return Access.to(read=self._of_doors(DOOR_NEWS))
+            case "home-assistant":
+                return sum(map(_home_assistant, self.wirings), Access())
             case "display":
                 return Access.to(read=self._of_doors(["display"]))
             case "trigger":
@@ -98,8 +110,13 @@ class Account(Record):
             raise ValueError(f"a door needs one --settings, a door.toml whose `door` is {self.name!r}")
         if self.role == "lock" and not 0 < len(self.locks) == len(self.wirings):
             raise ValueError("a lock needs --settings, a door.toml with a [lock] table")
-        if self.doors if self.role in ("door", "lock") else self.wirings:
-            raise ValueError("doors and locks take --settings, and the other roles take --door")
+        announced = [wiring for wiring in self.wirings if wiring.home_assistant]
+        if self.role == "home-assistant" and not 0 < len(announced) == len(self.wirings):
+            raise ValueError("Home Assistant needs --settings, a door.toml with a [home_assistant] table")
+        if self.doors if self.role in ("door", "lock", "home-assistant") else self.wirings:
+            raise ValueError(
+                "doors, locks and home-assistant take --settings, and the other roles take --door"
+            )
         if self.topics and (self.role != "trigger" or self.doors):
             raise ValueError("--topic is for a trigger, in place of --door")
         has_tls = any(isinstance(lock, Zigbee2MqttLock | DoorwardLock) for lock in self.locks)
@@ -132,13 +149,28 @@ def _door(wiring: Wiring) -> Access:
     root = door_root(wiring.door)
     access = Access.to(
         read=[f"{root}/{name}" for name in (*DOOR_REQUESTS, "ping")] + [t.topic for t in wiring.triggers],
-        write=[f"{root}/{name}" for name in (*DOOR_NEWS, "ping")],
+        write=[f"{root}/{name}" for name in (*DOOR_NEWS, *TO_SITE, "ping")],
     )
+    access += Access.to(read=[f"{files_topic('+')}/#", *(f"{root}/{name}" for name in FROM_SITE)])
+    if home := wiring.home_assistant:
+        news = [f"{root}/{ACCESS_TOPIC}", f"{root}/{PERSON_TOPIC}", discovery_topic(wiring.door, home)]
+        access += Access.to(read=[birth_topic(home)], write=news)
     if wiring.lock:
         commands, answers = _conversation(wiring.lock)
         # It reads the command topic too, to warn of a retained unlock.
         access += Access.to(read=[*answers, contract(wiring.lock).command_topic], write=commands)
     return access
+
+
+def _home_assistant(wiring: Wiring) -> Access:
+    root, home = door_root(wiring.door), wiring.home_assistant or HomeAssistantSettings()
+    news = [f"{root}/{name}" for name in ("status", "state", "health", "release", ACCESS_TOPIC, PERSON_TOPIC)]
+    access = Access.to(
+        read=[*news, discovery_topic(wiring.door, home), birth_topic(home)],
+        write=[f"{root}/trigger", f"{root}/inhibit/set", birth_topic(home)],
+    )
+    # An automation may stand in for a lock that has no MQTT.
+    return access + _lock(wiring.lock) if isinstance(wiring.lock, CustomLock) else access
 
 
 def _lock(lock: LockSettings) -> Access:

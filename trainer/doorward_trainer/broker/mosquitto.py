@@ -45,12 +45,12 @@ use_username_as_clientid true
 """
 
 
-def acl(accounts: Iterable[Account]) -> str:
+def acl(accounts: Iterable[Account], username: str | None = None) -> str:
     """In the syntax of Mosquitto's `acl_file`, which refuses whatever it does not list."""
     blocks = []
     for account in accounts:
         access = account.access
-        lines = [f"user {account.username}"]
+        lines = [f"user {username or account.username}"]
         lines += [f"topic read {topic}" for topic in sorted(access.read - access.write)]
         lines += [f"topic write {topic}" for topic in sorted(access.write - access.read)]
         lines += [f"topic readwrite {topic}" for topic in sorted(access.read & access.write)]

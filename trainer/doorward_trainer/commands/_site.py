@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
+from doorward_trainer.commands._fleet import pushing
+
 if TYPE_CHECKING:
     from doorward.formats.pack import Pack
     from doorward.formats.roster import Member
@@ -17,6 +19,7 @@ if TYPE_CHECKING:
 Function = TypeVar("Function", bound=Callable[..., None])
 
 PASSPHRASE_VARIABLE = "DOORWARD_PASSPHRASE"
+BACKUP_PASSPHRASE_VARIABLE = "DOORWARD_BACKUP_PASSPHRASE"
 
 site_option = click.option(
     "--site",
@@ -33,10 +36,37 @@ site_option = click.option(
 def opened(folder: Path) -> AbstractContextManager["Site"]:
     from doorward_trainer.site.folder import open_site
 
-    def ask() -> str:
-        return os.environ.get(PASSPHRASE_VARIABLE) or str(click.prompt("Site passphrase", hide_input=True))
+    return open_site(folder, ask_passphrase)
 
-    return open_site(folder, ask)
+
+def changing(folder: Path) -> AbstractContextManager["Site"]:
+    """As `opened`, and any change then goes to the doors."""
+    return pushing(opened(folder))
+
+
+def ask_passphrase() -> str:
+    return os.environ.get(PASSPHRASE_VARIABLE) or str(click.prompt("Site passphrase", hide_input=True))
+
+
+def backup_passphrase(*, new: bool) -> str:
+    return os.environ.get(BACKUP_PASSPHRASE_VARIABLE) or str(
+        click.prompt("Backup passphrase", hide_input=True, confirmation_prompt=new)
+    )
+
+
+def login_options(function: Function) -> Function:
+    password = click.option("--password-file", type=click.Path(path_type=Path), help="Holds its password.")
+    return click.option("--username", help="Its account at a broker of your own.")(password(function))
+
+
+def read_login(username: str | None, password_file: Path | None) -> tuple[str, str] | None:
+    from doorward.settings.file import read_text
+
+    if username and password_file:
+        return username, read_text(password_file).partition("\n")[0].removesuffix("\r")
+    if username or password_file:
+        raise click.UsageError("Give --username and --password-file together.")
+    return None
 
 
 def new_passphrase() -> str:
@@ -52,7 +82,6 @@ def named_pack(name: str) -> "Pack":
 
 _DAY = click.DateTime(["%Y-%m-%d"])
 _RULE_OPTIONS = (
-    click.option("--door", "doors", multiple=True, help="Admit at this door, not at all. Repeat for more."),
     click.option("--group", "groups", multiple=True, help="Admit at this group's doors, not at all."),
     click.option(
         "--hours", multiple=True, help="Admit only then, as 'mon-fri 08:00-18:00'. Repeat for more."
@@ -64,10 +93,17 @@ _RULE_OPTIONS = (
 )
 
 
-def rule_options(function: Function) -> Function:
-    for option in reversed(_RULE_OPTIONS):
-        function = option(function)
-    return function
+def rule_options(*door_flags: str) -> Callable[[Function], Function]:
+    doors = click.option(
+        *door_flags, "doors", multiple=True, help="Admit at this door alone. Repeat for more."
+    )
+
+    def decorate(function: Function) -> Function:
+        for option in reversed((doors, *_RULE_OPTIONS)):
+            function = option(function)
+        return function
+
+    return decorate
 
 
 def with_rules(member: "Member", options: dict[str, Any]) -> "Member":

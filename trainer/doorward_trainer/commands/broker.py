@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from doorward_trainer.commands._site import Function, opened, site_option
+from doorward_trainer.commands._site import Function, login_options, opened, read_login, site_option
 
 if TYPE_CHECKING:
     from doorward_trainer.broker.accounts import Account
@@ -14,7 +14,10 @@ if TYPE_CHECKING:
 
 _ACCOUNT_PARAMETERS = (
     click.argument(
-        "role", type=click.Choice(["door", "lock", "operator", "dashboard", "display", "trigger"])
+        "role",
+        type=click.Choice(
+            ["door", "lock", "site", "operator", "dashboard", "display", "trigger", "home-assistant"]
+        ),
     ),
     click.argument("name"),
     click.option(
@@ -49,22 +52,51 @@ def command() -> None:
 def init(folder: Path, **options: object) -> None:
     """Make the certificates. Run again, it changes what is given and keeps the rest, accounts included."""
     from doorward_trainer.broker.plan import BROKER_FOLDER, PLAN_FILE, Listeners, Plan
+    from doorward_trainer.fleet.login import EXISTING_FILE, site_account
 
     given = {name: value for name, value in options.items() if value not in (None, ())}
 
     def planned(broker: Path) -> Plan:
         if (broker / PLAN_FILE).exists():
             plan = Plan.read(broker)
-            return plan.with_listeners(plan.listeners.changed(**given))
+            return plan.with_listeners(plan.listeners.changed(**given)).with_account(site_account())
         if "hosts" not in given:
             raise click.UsageError("Give --host: the name or address by which doors will reach the broker.")
-        return Plan.new(Listeners.checked(**given))
+        return Plan.new(Listeners.checked(**given)).with_account(site_account())
 
     _change(folder, planned)
-    click.echo(
-        f"The broker's files are in {folder / BROKER_FOLDER}. Add accounts with `doorward broker add`."
-    )
-    _say_how_to_apply(folder)
+    (folder / BROKER_FOLDER / EXISTING_FILE).unlink(missing_ok=True)
+    click.echo(f"The broker's files are in {folder / BROKER_FOLDER}. Add doors with `doorward door add`.")
+    say_how_to_apply(folder)
+
+
+@command.command()
+@site_option
+@click.option("--host", required=True, help="Its name or address, as the doors also reach it.")
+@click.option("--port", type=int, help="[default: 1883, or 8883 with --ca-file]")
+@click.option("--ca-file", type=click.Path(path_type=Path), help="Use TLS, and trust this certificate.")
+@login_options
+def use(folder: Path, username: str | None, password_file: Path | None, **address: object) -> None:
+    """Use a broker that you already have, such as Home Assistant's, with this account for the site."""
+    from pydantic import ValidationError
+
+    from doorward.errors import DoorwardError
+    from doorward.formats.signing import first_fault
+    from doorward.link.broker import mqtt_client
+    from doorward.settings.door import BrokerSettings
+    from doorward_trainer.broker import mosquitto
+    from doorward_trainer.fleet.login import site_account, use_broker
+
+    user, password = read_login(username, password_file) or (None, None)
+    try:
+        settings = BrokerSettings.model_validate(address | {"username": user, "password": password})
+    except ValidationError as error:
+        raise DoorwardError(f"Not accepted: {first_fault(error)}.") from error
+    mqtt_client(settings, "")  # refuses a file that is no certificate
+    with opened(folder):
+        use_broker(folder, settings)
+    click.echo(f"At your broker, the site needs these rights:\n\n{mosquitto.acl([site_account()], user)}")
+    click.echo("Add doors with `doorward door add`.")
 
 
 @command.command()
@@ -84,7 +116,7 @@ def add(folder: Path, new_password: bool, **options: object) -> None:
     click.echo(f"The account {account.username} has {files} in {home}.")
     if account.role == "door" or any(lock.kind == "doorward" for lock in account.locks):
         click.echo(f"Its {account.role}.toml needs this table:\n\n{mosquitto.broker_table(plan, account)}")
-    _say_how_to_apply(folder)
+    say_how_to_apply(folder)
 
 
 @command.command()
@@ -96,7 +128,7 @@ def remove(username: str, folder: Path) -> None:
 
     _change(folder, lambda broker: Plan.read(broker).without_account(username))
     click.echo(f"The account {username} is removed.")
-    _say_how_to_apply(folder)
+    say_how_to_apply(folder)
 
 
 @command.command("list")
@@ -137,7 +169,7 @@ def _change(folder: Path, planned: Callable[[Path], "Plan"]) -> "Plan":
     return plan
 
 
-def _say_how_to_apply(folder: Path) -> None:
+def say_how_to_apply(folder: Path) -> None:
     from doorward_trainer.broker.mosquitto import SERVER_FOLDER
     from doorward_trainer.broker.plan import BROKER_FOLDER
 

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from doorward.errors import DoorwardError
-from doorward_trainer.commands._site import opened, rule_options, site_option, with_rules
+from doorward_trainer.commands._fleet import await_receipts, connected, operator, upload
+from doorward_trainer.commands._site import changing, rule_options, site_option, with_rules
 
 if TYPE_CHECKING:
     from doorward_trainer.site.clips import Clip
@@ -19,6 +20,7 @@ Spoken = tuple[tuple[Path, str], ...]
 @click.command()
 @click.argument("name")
 @site_option
+@click.option("--door", help="Record them at this door, for all doors.")
 @click.option(
     "--video",
     "videos",
@@ -39,10 +41,11 @@ Spoken = tuple[tuple[Path, str], ...]
 @click.option("--add", is_flag=True, help="Add recordings to someone who is enrolled.")
 @click.option("--consent", is_flag=True, help="They have agreed to the consent statement, so do not ask.")
 @click.option("--lookalike", is_flag=True, help="Enrol them although they are taken for someone enrolled.")
-@rule_options
+@rule_options("--only-door")
 def command(
     name: str,
     folder: Path,
+    door: str | None,
     videos: Spoken,
     sounds: Spoken,
     photos: tuple[Path, ...],
@@ -51,7 +54,7 @@ def command(
     lookalike: bool,
     **rules: Any,  # noqa: ANN401
 ) -> None:
-    """Enrol a person, guided at this computer's webcam and microphone, or from files.
+    """Enrol a person, guided at a door or at this computer's webcam, or from files.
 
     Files must hold each digit three times in all, in any order:
 
@@ -66,29 +69,34 @@ def command(
 
     if add and any(rules.values()):
         raise click.UsageError("--add leaves the rules as they are. Change them with `doorward rules`.")
+    if door and (videos or sounds or photos):
+        raise click.UsageError(
+            "--door records them there. To admit them at one door alone, give --only-door."
+        )
     clips = [
         *(Clip.read(path, "video", digits) for path, digits in videos),
         *(Clip.read(path, "sound", digits) for path, digits in sounds),
         *(Clip.read(path, "photo") for path in photos),
     ]
-    with opened(folder) as site:
+    with changing(folder) as site:
+        door = door and site.state.door(door)
         if add:
             person_id = site.state.find(name)
             pace = site.state.people[person_id].member.pace
-            add_clips(site, person_id, clips or _recorded(site, pace), lookalike=lookalike)
+            add_clips(site, person_id, clips or _recorded(site, door, pace), lookalike=lookalike)
         else:
-            member = with_rules(Member.checked(name=name), rules)
+            member = with_rules(site.state.invitation(name) or Member.checked(name=name), rules)
             site.state.check_member(member)
             if not consent:
                 _ask_consent(member.name)
-            person_id = enrol(site, member, clips or _recorded(site, member.pace), lookalike=lookalike)
-    person = site.state.people[person_id]
-    click.echo(
-        f"{person.member.name} ({person_id}) is enrolled with {len(person.clips)} recordings: "
-        f"{describe_rules(person.member)}."
-    )
-    if warning := liveness_warning(person):
-        click.echo(f"Warning: {warning}", err=True)
+            person_id = enrol(site, member, clips or _recorded(site, door, member.pace), lookalike=lookalike)
+        person = site.state.people[person_id]
+        click.echo(
+            f"{person.member.name} ({person_id}) is enrolled with {len(person.clips)} recordings: "
+            f"{describe_rules(person.member)}."
+        )
+        if warning := liveness_warning(person):
+            click.echo(f"Warning: {warning}", err=True)
 
 
 def _ask_consent(name: str) -> None:
@@ -103,7 +111,19 @@ def _ask_consent(name: str) -> None:
         ) from error
 
 
-def _recorded(site: "Site", pace: float) -> list["Clip"]:
+def _recorded(site: "Site", door: str | None, pace: float) -> list["Clip"]:
+    if door is None:
+        return _recorded_here(site, pace)
+    with connected(site.folder) as fleet:
+        # The door needs a model to tell a good take from a bad one.
+        if not any(each.name == door and each.model for each in fleet.doors()):
+            upload(fleet, site)
+            await_receipts(fleet)
+        click.pause(f"Press any key when they stand at {door}.")
+        return fleet.record(site.keys, door, operator(), pace, click.echo)
+
+
+def _recorded_here(site: "Site", pace: float) -> list["Clip"]:
     from doorward.verify.verifier import Verifier
     from doorward_trainer.site.guided import record_at_webcam
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from doorward_trainer.commands._site import opened, site_option
+from doorward_trainer.commands._site import changing, site_option
 
 
 @click.command()
@@ -12,13 +12,12 @@ from doorward_trainer.commands._site import opened, site_option
 @site_option
 @click.option("--yes", is_flag=True, help="Do not ask first.")
 def command(names: tuple[str, ...], folder: Path, yes: bool) -> None:
-    """Remove people for good, and erase their recordings, templates and names."""
-    with opened(folder) as site:
+    """Remove people for good, and erase their recordings, templates and names, here and at every door."""
+    with changing(folder) as site:
         people = {key: site.state.people[key].member.name for key in map(site.state.find, names)}
         who = ", ".join(people.values())
         if not yes:
             click.confirm(f"Erase {who}? This cannot be undone.", abort=True)
         site.forget(*people)
-    click.echo(f"Erased {who} from the site and its release.")
-    click.echo("A door that runs a copy of the release admits them until it gets a new copy.")
-    click.echo("Not reached: backups, the files that you enrolled them from, and other systems' history.")
+        click.echo(f"Erased {who} from the site and its release.")
+        click.echo("Not reached: backups, the files that you enrolled them from, and other systems' history.")

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from doorward_trainer.commands._site import opened, site_option
+from doorward_trainer.commands._site import changing, site_option
 
 
 @click.command()
@@ -16,6 +16,8 @@ def command(name: str, folder: Path, doors: tuple[str, ...], delete: bool) -> No
     """Make a group, or replace its doors. People join it with `doorward rules NAME --group GROUP`."""
     if delete == bool(doors):
         raise click.UsageError("Give either the group's doors with --door, or --delete.")
-    with opened(folder) as site:
+    with changing(folder) as site:
         site.commit(site.state.without_group(name) if delete else site.state.with_group(name, doors))
-    click.echo(f"The group {name} is deleted." if delete else f"The group {name} opens: {', '.join(doors)}.")
+        click.echo(
+            f"The group {name} is deleted." if delete else f"The group {name} opens: {', '.join(doors)}."
+        )

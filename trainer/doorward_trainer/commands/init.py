@@ -48,4 +48,7 @@ def command(folder: Path, time_zone: str | None, pack: str, passphrase: bool, em
             "Faces will be matched without the embedding, which is less accurate. "
             "To add it later: `doorward models fetch`, then `doorward rebuild`."
         )
-    click.echo(f"Next: `doorward enrol NAME`, then name your broker and lock in {settings}.")
+    click.echo("Next: `doorward broker init --host NAME` and `doorward door add NAME`; see docs/install.md.")
+    click.echo(
+        f"Or try it at this machine: `doorward enrol NAME`, then `doorward-daemon run --config {settings}`."
+    )

@@ -17,4 +17,8 @@ def command(folder: Path, pack: str | None) -> None:
     with opened(folder) as site:
         chosen = named_pack(pack) if pack else site.pack()
         rebuild(site, chosen)
-    click.echo(f"The site now uses pack {chosen.fingerprint}. Templates rebuilt: {len(site.state.people)}.")
+        click.echo(f"The site now uses pack {site.pack_name}. Templates rebuilt: {len(site.state.people)}.")
+    if site.state.doors:
+        click.echo(
+            "The doors keep their pack. Try one with `doorward push --door NAME`, then `doorward push`."
+        )

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from doorward_trainer.commands._site import opened, site_option
+from doorward_trainer.commands._site import changing, site_option
 
 
 @click.command()
@@ -13,15 +13,15 @@ from doorward_trainer.commands._site import opened, site_option
     "--out", type=click.Path(file_okay=False, path_type=Path), help="Also write it here, for another machine."
 )
 def command(folder: Path, out: Path | None) -> None:
-    """Sign a fresh release, the folder that a door runs.
+    """Sign a fresh release, for a door that follows a folder.
 
     Every change to the site does this too. A release holds templates unencrypted, so keep copies private.
     """
     from doorward_trainer.site.folder import RELEASE_FOLDER
 
-    with opened(folder) as site:
+    with changing(folder) as site:
         if out:
             site.export(out)
         else:
             site.commit(site.state)
-    click.echo(f"Release {site.state.serial} is in {out or folder / RELEASE_FOLDER}.")
+        click.echo(f"Release {site.state.serial} is in {out or folder / RELEASE_FOLDER}.")

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from doorward_trainer.commands._site import opened, rule_options, site_option, with_rules
+from doorward_trainer.commands._site import changing, rule_options, site_option, with_rules
 
 _FIELDS = {
     "doors": "doors",
@@ -20,7 +20,7 @@ _FIELDS = {
 @click.command()
 @click.argument("name")
 @site_option
-@rule_options
+@rule_options("--door", "--only-door")
 @click.option(
     "--suspend/--resume", "suspended", default=None, help="Refuse them for now, or admit them again."
 )
@@ -49,7 +49,7 @@ def command(
     from doorward.formats.roster import Member
     from doorward_trainer.site.wording import describe_rules
 
-    with opened(folder) as site:
+    with changing(folder) as site:
         person_id = site.state.find(name)
         before = site.state.people[person_id].member
         changes = {_FIELDS[rule]: Member.model_fields[_FIELDS[rule]].default for rule in clear}
@@ -59,4 +59,4 @@ def command(
         member = with_rules(before.changed(**changes), rules)
         if member != before:
             site.set_member(person_id, member)
-    click.echo(f"{member.name}: {describe_rules(member)}.")
+        click.echo(f"{member.name}: {describe_rules(member)}.")

@@ -1,11 +1,12 @@
 """`doorward site`"""
 
+from dataclasses import replace
 from fractions import Fraction
 from pathlib import Path
 
 import click
 
-from doorward_trainer.commands._site import new_passphrase, opened, site_option
+from doorward_trainer.commands._site import changing, new_passphrase, site_option
 
 
 def rate(text: str) -> float:
@@ -37,16 +38,15 @@ def command(
 ) -> None:
     """Show or change what holds for the whole site."""
     from doorward.face.networks import EMBEDDER, door_files
-    from doorward_trainer.site.folder import KEY_FILE
 
     given = {"false_accept_rate": false_accepts, "time_zone": time_zone}
     changes: dict[str, object] = {name: value for name, value in given.items() if value is not None}
     if max_roster_age is not None:
         changes["max_age_days"] = max_roster_age or None
-    with opened(folder) as site:
+    with changing(folder) as site:
         rules = site.state.rules.changed(**changes)
         if passphrase:
-            site.keys.write(folder / KEY_FILE, new_passphrase())
+            site.set_keys(replace(site.keys, passphrase=new_passphrase()))
         if changes:
             site.commit(site.state.changed(rules=rules))
         facts = {
@@ -55,8 +55,8 @@ def command(
             "False accepts": f"1 in {1 / rules.false_accept_rate:,.0f} attempts",
             "Time zone": rules.time_zone,
             "Roster age limit": f"{rules.max_age_days:g} days" if rules.max_age_days else "none",
-            "Pack": site.pack().fingerprint,
+            "Pack": site.pack_name,
             "Face embedding": "present" if EMBEDDER in door_files(site.models_folder()) else "absent",
         } | {f"Group {group}": ", ".join(doors) for group, doors in rules.group_doors.items()}
-    for label, fact in facts.items():
-        click.echo(f"{label + ':':<18} {fact}")
+        for label, fact in facts.items():
+            click.echo(f"{label + ':':<18} {fact}")

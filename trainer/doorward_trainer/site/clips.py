@@ -19,6 +19,7 @@ from doorward_trainer.site.state import ClipKind
 MAX_CLIP_BYTES = 200 * 2**20
 MAX_DIGITS_IN_CLIP = 30
 SAYINGS_OF_EACH_DIGIT = 3
+DIGITS_IN_TAKE = 5  # when guided: few enough to hold in mind while looking at the camera
 
 
 @dataclass(frozen=True)

@@ -1,16 +1,17 @@
 """Turning recordings into a person's template, or refusing them with the file and the cure."""
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
 
+from doorward.door.enrolling import advice
 from doorward.door.policy import mismatch
 from doorward.errors import DoorwardError
 from doorward.face.networks import Networks, models_folder
 from doorward.formats.pack import Pack, Template
 from doorward.formats.release import decode_template, encode_template
 from doorward.formats.roster import Member
-from doorward.reasons import ADVICE, Reason
 from doorward.verify.take import Probe
 from doorward.verify.verifier import Verifier
 from doorward_trainer.parallel import parallel_map
@@ -45,7 +46,9 @@ def enrol(site: Site, member: Member, clips: Sequence[Clip], *, lookalike: bool 
     (first, reference), *others = [
         (clip, probe) for clip, probe in zip(clips, probes, strict=True) if clip.has_face
     ]
-    _check_same_person(verifier_of, verifier.enrol([reference]), f"the person in {first.file}", others)
+    # The face alone, since a voice needs all ten digits and one take may have five.
+    face = verifier.enrol([replace(reference, lips=None, voice=None)])
+    _check_same_person(verifier_of, face, f"the person in {first.file}", others)
 
     template = encode_template(verifier.enrol(probes))
     person_id = site.vault.admit()
@@ -55,7 +58,7 @@ def enrol(site: Site, member: Member, clips: Sequence[Clip], *, lookalike: bool 
         clips=_stored(site, person_id, clips),
         template=site.vault.store(person_id, template),
     )
-    site.commit(site.state.with_person(person_id, person))
+    _admit(site, person_id, person)
     return person_id
 
 
@@ -75,35 +78,71 @@ def add_clips(site: Site, person_id: str, clips: Sequence[Clip], *, lookalike: b
 
     template = site.vault.store(person_id, encode_template(verifier.enrol([*earlier, *probes])))
     person = person.changed(clips=(*person.clips, *_stored(site, person_id, clips)), template=template)
-    site.commit(site.state.with_person(person_id, person))
+    _admit(site, person_id, person)
 
 
 def rebuild(site: Site, pack: Pack) -> None:
-    """Move the site to `pack`, and to any network fetched since, with no new enrolment."""
+    """Move the site to `pack`, and to any network fetched since, with no new enrolment.
+
+    Paired doors keep the models that they have until they are moved on.
+    """
     models = random_id()
     site.store_models(models, pack, site.models_folder(), models_folder())
-    networks = Networks.load(site.models_folder(models))
-    Verifier(pack, networks, {})  # refuses a pack that no door could run, even on an empty site
-    remake = partial(_remade, site.vault, pack, networks)
-    people = parallel_map(remake, list(site.state.people.items()), "Templates")
-    site.commit(site.state.changed(models=models, people=dict(zip(site.state.people, people, strict=True))))
+    # This refuses a pack that no door could run, even on an empty site.
+    Verifier(pack, Networks.load(site.models_folder(models)), {})
+    state = site.state
+    templates = parallel_map(_remaker(site, models), list(state.people.items()), "Templates")
+    # Models that never got beyond a trial are no place to roll back to.
+    on_trial = state.previous_in_use
+    people = {
+        key: person.changed(
+            template=template, previous_template=person.previous_template if on_trial else person.template
+        )
+        for (key, person), template in zip(state.people.items(), templates, strict=True)
+    }
+    previous = state.previous_models if on_trial else state.models
+    state = state.changed(models=models, previous_models=previous, people=people)
+    site.commit(state.with_doors_on(state.doors, previous=True))
 
 
-def advice(reason: Reason) -> str:
-    return ADVICE.get(reason, f"it cannot be used ({reason})")
+def roll_back(site: Site) -> None:
+    """Return the site and every door to the previous models. People and rules stay as they are."""
+    state = site.state
+    if state.previous_models is None:
+        raise DoorwardError("There is no earlier pack to return to. Only `doorward rebuild` leaves one.")
+    lacking = [entry for entry in state.people.items() if entry[1].previous_template is None]
+    remade = parallel_map(_remaker(site, state.previous_models), lacking, "Templates") if lacking else []
+    made = dict(zip(dict(lacking), remade, strict=True))
+    people = {
+        key: person.changed(template=person.previous_template or made[key], previous_template=person.template)
+        for key, person in state.people.items()
+    }
+    state = state.changed(models=state.previous_models, previous_models=state.models, people=people)
+    site.commit(state.with_doors_on(state.doors, previous=False))
 
 
-def _remade(vault: Vault, pack: Pack, networks: Networks, entry: tuple[str, Person]) -> Person:
+def _admit(site: Site, person_id: str, person: Person) -> None:
+    """Doors that keep the previous models need a template of their own."""
+    previous = site.state.previous_models if site.state.previous_in_use else None
+    template = _remaker(site, previous)((person_id, person)) if previous else None
+    site.commit(site.state.with_person(person_id, person.changed(previous_template=template)))
+
+
+def _remaker(site: Site, models: str) -> Callable[[tuple[str, Person]], str]:
+    return partial(_remade, site.vault, site.pack(models), Networks.load(site.models_folder(models)))
+
+
+def _remade(vault: Vault, pack: Pack, networks: Networks, entry: tuple[str, Person]) -> str:
     person_id, person = entry
     verifier = Verifier(pack, networks, {})
     template = verifier.enrol(_probes(verifier, vault.clips(person_id, person)))
     before = decode_template(vault.read(person_id, person.template), person.member.name)
     if lost := before.keys() - template.keys():
         raise DoorwardError(
-            f"The new pack can make no {min(lost)} template from {person.member.name}'s recordings, so "
+            f"The other pack can make no {min(lost)} template from {person.member.name}'s recordings, so "
             "nothing was changed. Add better ones with `doorward enrol --add`, or keep the present pack."
         )
-    return person.changed(template=vault.store(person_id, encode_template(template)))
+    return vault.store(person_id, encode_template(template))
 
 
 def _probes(verifier: Verifier, clips: Sequence[Clip]) -> list[Probe]:

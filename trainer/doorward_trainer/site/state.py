@@ -7,9 +7,10 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Literal, Self
 
-from pydantic import AwareDatetime
+from pydantic import AwareDatetime, Field
 
 from doorward.errors import DoorwardError
+from doorward.formats.protocol import DoorKeys
 from doorward.formats.roster import Member, RandomId, Roster, Serial, SiteRules
 from doorward.formats.signing import Record
 from doorward.media import Words
@@ -37,38 +38,70 @@ class Person(Record):
     consent: Consent
     clips: tuple[StoredClip, ...]
     template: RandomId  # a file in the vault, made with the site's present models
+    previous_template: RandomId | None = None  # the same for its previous models
+
+
+class DoorRecord(Record):
+    id: RandomId  # tells a door from an earlier one of its name
+    pairing_secret: str = Field(default="", repr=False)  # until it is paired
+    keys: DoorKeys | None = None
+    on_previous: bool = False  # it has not been given the site's newest models yet
 
 
 class SiteState(Record):
     version: Literal[1] = 1
     site: RandomId
     serial: Serial
+    issued_at: AwareDatetime = Field(default_factory=lambda: datetime.now(UTC))
     rules: SiteRules
     models: RandomId  # a folder under models/, with the pack and the networks
     people: dict[RandomId, Person]
     removed: tuple[RandomId, ...]
+    last_removal: int = 0  # a serial
+    previous_models: RandomId | None = None  # what `rollback` returns to
+    doors: dict[str, DoorRecord] = Field(default_factory=dict)
+    retired: dict[RandomId, str] = Field(default_factory=dict)  # doors' names
+    # Imported people, whose rules wait for their enrolment. No door knows of them.
+    invited: tuple[Member, ...] = ()
 
     @classmethod
     def read(cls, folder: Path) -> Self:
-        path = folder / STATE_FILE
-        if not path.is_file():
-            raise DoorwardError(
-                f"{folder} is not a site. Make one with `doorward init`, or name it with --site."
-            )
+        path = site_file(folder)
         return cls.from_json(path.read_bytes(), str(path))
 
     def roster(self) -> Roster:
         return Roster.checked(
             site=self.site,
             serial=self.serial,
-            issued_at=datetime.now(UTC),
+            issued_at=self.issued_at,
             rules=self.rules,
             members={person_id: person.member for person_id, person in self.people.items()},
             removed=self.removed,
         )
 
+    @property
+    def previous_in_use(self) -> bool:
+        return any(door.on_previous for door in self.doors.values())
+
+    def door(self, name: str) -> str:
+        """Return the name as the site spells it."""
+        if (name := unicodedata.normalize("NFC", name)) not in self.doors:
+            raise DoorwardError(f"There is no door {name!r}. `doorward door list` names them.")
+        return name
+
+    def with_doors_on(self, names: Iterable[str], *, previous: bool) -> Self:
+        moved = {name: self.doors[name].changed(on_previous=previous) for name in map(self.door, names)}
+        return self.changed(doors=self.doors | moved)
+
     def with_person(self, person_id: str, person: Person) -> Self:
-        return self.changed(people=self.people | {person_id: person})
+        return self.without_invitation(person.member.name).changed(people=self.people | {person_id: person})
+
+    def invitation(self, name: str) -> Member | None:
+        return next((member for member in self.invited if folded(member.name) == folded(name)), None)
+
+    def without_invitation(self, name: str) -> Self:
+        gone = self.invitation(name)
+        return self.changed(invited=tuple(member for member in self.invited if member is not gone))
 
     def with_group(self, group: str, doors: tuple[str, ...]) -> Self:
         return self.changed(rules=self.rules.changed(group_doors=self.rules.group_doors | {group: doors}))
@@ -85,7 +118,11 @@ class SiteState(Record):
             for key, person in self.people.items()
         }
         others = {name: doors for name, doors in self.rules.group_doors.items() if name != group}
-        return self.changed(people=people, rules=self.rules.changed(group_doors=others))
+        invited = tuple(
+            member.changed(groups=tuple(each for each in member.groups if each != group))
+            for member in self.invited
+        )
+        return self.changed(people=people, invited=invited, rules=self.rules.changed(group_doors=others))
 
     def find(self, name_or_id: str) -> str:
         """Return a person's id."""
@@ -110,13 +147,20 @@ class SiteState(Record):
             raise DoorwardError(f"There is no group {min(unknown)!r}. Make it with `doorward group`.")
 
     def _named(self, name: str) -> str | None:
-        matches = (key for key, person in self.people.items() if _folded(person.member.name) == _folded(name))
+        matches = (key for key, person in self.people.items() if folded(person.member.name) == folded(name))
         return next(matches, None)
+
+
+def site_file(folder: Path) -> Path:
+    if not (path := folder / STATE_FILE).is_file():
+        raise DoorwardError(f"{folder} is not a site. Make one with `doorward init`, or name it with --site.")
+    return path
 
 
 def random_id() -> str:
     return secrets.token_hex(8)
 
 
-def _folded(name: str) -> list[str]:
-    return unicodedata.normalize("NFKC", name).casefold().split()
+def folded(name: str) -> str:
+    """What two spellings of one name have in common."""
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())

@@ -57,7 +57,7 @@ class Vault:
                 path.unlink()
         for folder in list(self.folder.glob("people/*/")):
             if person := people.get(folder.name):
-                in_use = {person.template, *(clip.file for clip in person.clips)}
+                in_use = {person.template, person.previous_template, *(clip.file for clip in person.clips)}
                 for path in [path for path in folder.iterdir() if path.name not in in_use]:
                     path.unlink()
             else:

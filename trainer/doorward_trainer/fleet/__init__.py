@@ -1,0 +1,1 @@
+"""The operator's side of paired doors: their files, pushes, commands and recovery. Nothing here prints."""
