@@ -14,10 +14,14 @@ from doorward_trainer.commands._site import changing, site_option
 def command(names: tuple[str, ...], folder: Path, yes: bool) -> None:
     """Remove people for good, and erase their recordings, templates and names, here and at every door."""
     with changing(folder) as site:
-        people = {key: site.state.people[key].member.name for key in map(site.state.find, names)}
-        who = ", ".join(people.values())
+        invited = [name for name in names if site.state.invitation(name)]
+        ids = [site.state.find(name) for name in names if name not in invited]
+        people = {key: site.state.people[key].member.name for key in ids}
+        who = ", ".join([*people.values(), *invited])
         if not yes:
             click.confirm(f"Erase {who}? This cannot be undone.", abort=True)
+        for name in invited:
+            site.state = site.state.without_invitation(name)
         site.forget(*people)
         click.echo(f"Erased {who} from the site and its release.")
         click.echo("Not reached: backups, the files that you enrolled them from, and other systems' history.")

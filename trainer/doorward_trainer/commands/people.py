@@ -16,7 +16,8 @@ def command(folder: Path, as_json: bool) -> None:
     from doorward_trainer.site.state import SiteState
     from doorward_trainer.site.wording import describe_rules, liveness_warning
 
-    people = sorted(SiteState.read(folder).people.items(), key=lambda entry: entry[1].member.name.casefold())
+    state = SiteState.read(folder)
+    people = sorted(state.people.items(), key=lambda entry: entry[1].member.name.casefold())
     if as_json:
         listing = [
             {
@@ -33,5 +34,7 @@ def command(folder: Path, as_json: bool) -> None:
         click.echo(f"{person_id}  {person.member.name}: {describe_rules(person.member)}")
         if warning := liveness_warning(person):
             click.echo(f"  {warning}")
+    for member in state.invited:
+        click.echo(f"{'(not enrolled)':<16}  {member.name}: {describe_rules(member)}")
     if not people:
         click.echo("Nobody is enrolled. Start with `doorward enrol NAME`.")

@@ -1,0 +1,1 @@
+"""People and their rules, from a spreadsheet."""
