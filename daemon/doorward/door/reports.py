@@ -40,6 +40,7 @@ _OUT_OF_SERVICE = {
     Reason.LOW_FRAME_RATE,
     Reason.CLOCK_UNTRUSTED,
     Reason.ROSTER_STALE,
+    Reason.NO_RELEASE,
     Reason.INHIBITED,
     Reason.CAMERA_FAULT,
     Reason.MICROPHONE_FAULT,

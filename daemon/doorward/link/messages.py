@@ -1,14 +1,24 @@
 """Every public message of a door. The JSON schemas and our own readers both come from these models."""
 
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Annotated, Any, Literal
 
-from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, TypeAdapter
+from pydantic import AfterValidator, AwareDatetime, BaseModel, ConfigDict, Field, TypeAdapter
 
 from doorward.door.ports import LockOutcome
 from doorward.formats.roster import RandomId
 from doorward.reasons import Reason
 
+
+def plausible(time: datetime) -> datetime:
+    """At the calendar's ends, a change of time zone would overflow."""
+    if not 1900 < time.year < 9000:
+        raise ValueError("is no time that a door's clock can show")
+    return time
+
+
+Time = Annotated[AwareDatetime, AfterValidator(plausible)]
 ByName = dict[str, float | None]
 Activity = Literal["ready", "listening", "enrolling", "waiting", "paused", "inhibited"]
 Alarms = Annotated[list[str], Field(description="The names of the faults that hold now.")]
@@ -37,7 +47,7 @@ class State(Serials):
 class Health(News):
     """How the door's machine is. Sent each minute, and when an alarm changes."""
 
-    time: AwareDatetime
+    time: Time
     ok: bool = Field(description="There is no alarm.")
     alarms: Alarms
     uptime_s: int = Field(description="Of the daemon.")
@@ -50,7 +60,7 @@ class Installed(Serials):
     """The release in use. Before the first, both serials are 0."""
 
     pack: str = Field(description="The start of the pack's hash.")
-    issued_at: AwareDatetime | None = Field(description="When the roster was signed.")
+    issued_at: Time | None = Field(description="When the roster was signed.")
     people: int = Field(description="How many are on the roster.")
     refused: bool = Field(description="Another release was offered and is not in use.")
     version: str = Field(description="Of the daemon.")
@@ -70,7 +80,7 @@ class Prompt(OfAttempt):
 class Verdict(OfAttempt):
     """A decision, as the audit log holds it."""
 
-    time: AwareDatetime
+    time: Time
     granted: bool = Field(description="The door's verdict. Only `lock` says whether anything opened.")
     reason: Reason
     person: RandomId | None = Field(description="Someone who was recognised and live.")
@@ -97,7 +107,7 @@ class LockNews(OfAttempt):
 class LateLockNews(LockNews):
     """What became of a grant, as the audit log holds it."""
 
-    time: AwareDatetime
+    time: Time
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,7 @@
 """The door's own topics: what it publishes, and what it may be asked. See docs/mqtt.md."""
 
-import json
 import threading
 from collections import deque
-from collections.abc import Mapping
 from functools import partial
 
 from pydantic import Field, ValidationError
@@ -21,18 +19,6 @@ REMEMBERED_TRIGGER_IDS = 256
 
 def door_root(door: str) -> str:
     return f"doorward/v1/{door}"
-
-
-class MqttPublisher:
-    def __init__(self, broker: Broker) -> None:
-        self._broker = broker
-
-    def event(self, name: str, content: Mapping[str, object]) -> None:
-        self._broker.send(f"{self._broker.root}/{name}", json.dumps(content).encode())
-
-    def retain(self, name: str, content: Mapping[str, object] | bytes) -> None:
-        payload = content if isinstance(content, bytes) else json.dumps(content).encode()
-        self._broker.retain(f"{self._broker.root}/{name}", payload)
 
 
 class Display:

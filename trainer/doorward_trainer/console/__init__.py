@@ -1,0 +1,1 @@
+"""Watching and running a site from a browser or a terminal."""

@@ -1,0 +1,1 @@
+"""The site's copy of its doors' audit logs, and what can be learnt from it."""
