@@ -1,5 +1,6 @@
 import os
 import shutil
+import signal
 import subprocess
 import sys
 import sysconfig
@@ -8,12 +9,14 @@ from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
+from playwright.sync_api import expect
 
 from doorward.capture.files import read_frames, read_sound
 from doorward.face.networks import DETECTOR, LANDMARKER
 from doorward.verify.evidence import EXPERTS
 from doorward_trainer.cli import main
 from doorward_trainer.demo import show
+from tests.trainer.console.browser import chromium, follow, log_in, page, press  # noqa: F401
 
 CHECKOUT = Path(__file__).resolve().parents[2]
 
@@ -78,3 +81,30 @@ def test_the_demo_passes_from_a_wheel_without_the_embedding_or_portaudio(install
     assert lock_states(demo.stdout) == ["OPEN", "SHUT", "SHUT", "OPEN"]
     assert demo.stdout.count("absent") == 4
     assert demo.stderr == ""
+
+
+def test_the_console_demo_shows_every_expert_and_enrols_a_newcomer(networks, page):  # noqa: F811
+    # A shell's background job would otherwise ignore Ctrl-C.
+    start = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)"
+    start += "; from doorward_trainer.cli import main; main()"
+    with subprocess.Popen(
+        [sys.executable, "-c", start, "demo", "--console"], stdout=subprocess.PIPE, text=True
+    ) as demo:
+        try:
+            invitation = next(line for line in demo.stdout if line.startswith("Open")).split()
+            log_in(page, invitation[1], "demo", invitation[-1])
+            admitted = page.locator(".attempt.granted").last
+            expect(admitted).to_contain_text(show.ADA.name)
+            assert admitted.locator(".score .for, .score .against").count() == len(EXPERTS) + 1
+            follow(page, "People")
+            follow(page, show.STRANGER.name)
+            page.get_by_label("agree to this").check()
+            press(page, "Start recording")
+            expect(page.locator("#enrolment .notice")).to_be_visible()
+            assert page.locator("#enrolment .notice").inner_text().startswith("Enrolled")
+            follow(page, "Live")
+            expect(page.get_by_text("3 enrolled")).to_have_count(2)
+        finally:
+            demo.send_signal(signal.SIGINT)
+            demo.communicate()
+    assert demo.returncode == 0

@@ -12,15 +12,22 @@ import click
     type=click.Path(file_okay=False, path_type=Path),
     help="Save the synthetic visits as videos in this folder.",
 )
-def command(live: bool, save: Path | None) -> None:
+@click.option("--console", is_flag=True, help="Serve the web console for two doors, until Ctrl-C.")
+def command(live: bool, save: Path | None, console: bool) -> None:
     """Watch a door admit synthetic residents and refuse others. Needs no hardware and no broker."""
     from doorward_trainer.demo.show import live_demo, synthetic_demo
 
     if live and save:
         raise click.UsageError("--save is for the synthetic visits. The live demo keeps no recording.")
+    if console and (live or save):
+        raise click.UsageError("--console goes with neither --live nor --save.")
     if save:
         save.mkdir(parents=True, exist_ok=True)
-    if live:
+    if console:
+        from doorward_trainer.demo.console import console_demo
+
+        console_demo()
+    elif live:
         live_demo()
     else:
         synthetic_demo(save)

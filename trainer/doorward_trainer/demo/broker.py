@@ -8,8 +8,18 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from amqtt.broker import Broker
+from amqtt.session import Session
 
 LOOPBACK = "127.0.0.1"
+
+
+class _Broker(Broker):  # type: ignore[misc]
+    async def _publish_retained_messages_for_subscription(
+        self, subscription: tuple[str, int], session: Session
+    ) -> None:
+        # amqtt 0.12 sends a new client what others subscribed to, and crashes if one does so meanwhile.
+        if any(subscriber is session for subscriber, _ in self._subscriptions.get(subscription[0], ())):
+            await super()._publish_retained_messages_for_subscription(subscription, session)
 
 
 @contextmanager
@@ -17,8 +27,8 @@ def embedded_broker() -> Iterator[int]:
     """Yield the broker's port."""
     with socket.create_server((LOOPBACK, 0)) as spare:
         port: int = spare.getsockname()[1]
-    # It logs a warning for every client that leaves.
-    for library in ("amqtt", "transitions"):
+    # They log a warning when a client leaves.
+    for library in ("amqtt", "transitions", "paho"):
         logging.getLogger(library).setLevel(logging.CRITICAL)
     settings = {
         "listeners": {"default": {"type": "tcp", "bind": f"{LOOPBACK}:{port}"}},
@@ -28,7 +38,7 @@ def embedded_broker() -> Iterator[int]:
 
     async def serve() -> None:
         try:
-            broker = Broker(settings)
+            broker = _Broker(settings)
             await broker.start()
         finally:
             started.set()

@@ -30,12 +30,8 @@ from doorward_trainer.site.guided import record_at_webcam
 def synthetic_demo(save_folder: Path | None) -> None:
     """Raises DoorwardError unless the lock opened for the residents alone."""
     click.echo("Everyone here is synthetic: drawn faces and generated voices. The rest is the real door.")
-    with _scratch_site() as site, embedded_broker() as port:
-        names = {}
-        with ThreadPoolExecutor() as studio:
-            for resident, filming in [(each, studio.submit(enrolment_clips, each)) for each in RESIDENTS]:
-                click.echo(f"Enrolling {resident.name}, who says each digit three times...")
-                names[enrol(site, Member(name=resident.name), filming.result())] = resident.name
+    with scratch_folder() as folder, open_site(folder) as site, embedded_broker() as port:
+        names = enrol_residents(site)
         click.echo(f"Starting the daemon and a virtual lock, with a broker on port {port} of this machine...")
         with running_door(site.folder, port) as porch:
             faults = _receive_visitors(porch, names, save_folder)
@@ -49,7 +45,7 @@ def synthetic_demo(save_folder: Path | None) -> None:
 
 def live_demo() -> None:
     click.echo("You will enrol at this computer's webcam, then try the door. It is all erased when you quit.")
-    with _scratch_site() as site, embedded_broker() as port:
+    with scratch_folder() as folder, open_site(folder) as site, embedded_broker() as port:
         clips = record_at_webcam(Verifier(site.pack(), site.networks(), {}))
         names = {enrol(site, Member(name="you"), clips): "you"}
         click.echo("Enrolled. Try to get in; then try a friend, a photo, or the wrong digits.")
@@ -59,6 +55,16 @@ def live_demo() -> None:
                     porch.ring(lambda _, prompt: click.secho(f"  Say:   {'  '.join(prompt)}", bold=True)),
                     names,
                 )
+
+
+def enrol_residents(site: Site) -> dict[str, str]:
+    """Return the name of each id."""
+    names = {}
+    with ThreadPoolExecutor() as studio:
+        for resident, filming in [(each, studio.submit(enrolment_clips, each)) for each in RESIDENTS]:
+            click.echo(f"Enrolling {resident.name}, who says each digit three times...")
+            names[enrol(site, Member(name=resident.name), filming.result())] = resident.name
+    return names
 
 
 def enrolment_clips(person: SyntheticPerson) -> list[Clip]:
@@ -114,10 +120,10 @@ def _receive_visitors(porch: Porch, names: dict[str, str], save_folder: Path | N
 
 
 @contextmanager
-def _scratch_site() -> Iterator[Site]:
+def scratch_folder() -> Iterator[Path]:
+    """An empty site, which is erased on leaving."""
     networks = ensure_networks(embedding=False)
     rules = SiteRules(false_accept_rate=DEFAULT_FALSE_ACCEPT_RATE, time_zone="UTC")
     with tempfile.TemporaryDirectory(prefix="doorward-demo-") as folder:
         create_site(Path(folder), rules, Pack.shipped(), networks.folder)
-        with open_site(Path(folder)) as site:
-            yield site
+        yield Path(folder)
