@@ -14,11 +14,11 @@ from doorward.media import Words
 from doorward.voice.words import VOCABULARY, Fits, World, forms
 
 # All in nats. A rival digit may fit this much better than the prompted one before it is believed.
-RIVAL_ALLOWANCE = 25.0
-# A prompted digit must fit this much better than silence or some other sound.
-LEAST_PRESENCE = -10.0
-# A digit too many must fit this well before it is believed; coughs and echoes fit some digit a little.
-EXTRA_ALLOWANCE = 100.0
+RIVAL_ALLOWANCE = 55.0
+# A prompted digit must lead silence, or some other sound, by this much. In noise it may trail a little.
+LEAST_PRESENCE = -30.0
+# Digits too many must fit this well before they are believed; coughs and echoes fit some digit a little.
+EXTRA_ALLOWANCE = 300.0
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class Leads:
 
     over_rivals: Floats  # (words,) the best other digit in this place
     over_nothing: Floats  # (words,) no digit in this place
-    over_extras: float  # one more digit anywhere after the first, or two more before it
+    over_extras: float  # added up: one more digit in each gap after the first, and two more before it
 
     @property
     def margin(self) -> float:
@@ -74,4 +74,4 @@ def leads(world: World, fits: Fits, words: Words) -> Leads:
         beginning = past_gap(after[forms(word), :].max(axis=0), gap)
     prompt = endings[0][0]
     extras.append((hmm.advance(beginning, digits).max(axis=0) + endings[-1]).max() - prompt)
-    return Leads(prompt - np.array(rivals), prompt - np.array(nothing), -float(max(extras)))
+    return Leads(prompt - np.array(rivals), prompt - np.array(nothing), -float(np.maximum(extras, 0).sum()))

@@ -23,14 +23,14 @@ from doorward.voice.words import (
 
 # Someone speaks the pack's language if the world models pick this share of their digits. Chance is a tenth.
 _NATIVE_SHARE = 0.5
-_REALIGNMENTS = 3
+_REALIGNMENTS = 2
 # How many frames of a person's own the world's mean and variance count as.
-_MEAN_RELEVANCE = 2.0
+_MEAN_RELEVANCE = 5.0
 _VARIANCE_RELEVANCE = 30.0
 # In reading digits, the weight of a person's own models beside the world's.
-_OWN_WEIGHT = 0.6
+_OWN_WEIGHT = 0.8
 _BAUM_WELCH_ROUNDS = 3
-# Three sayings cannot show how much a state varies: without adaptation, this share of the world's is the least.
+# Three sayings cannot show how much a state varies, so it varies at least this share of the world's.
 _LEAST_VARIANCE = 0.5
 
 
@@ -80,23 +80,24 @@ def speaks_world_language(world: World, probes: Sequence[VoiceProbe]) -> bool:
 
 def segment(world: World, probes: Sequence[VoiceProbe], native: bool) -> list[Alignment]:
     """Each enrolment recording's digits and states."""
-    by_world = [probe.alignment for probe in probes if probe.alignment]
-    if native:
-        return by_world
-    alignments = []
-    for probe, fallback in zip(probes, by_world, strict=True):
-        spans = guess_spans(probe.features, len(probe.words))
-        said = [forms(word)[0] for word in probe.words]
-        alignments.append(
-            world.spread(fallback.spans if spans is None else spans, said, len(fallback.states))
-        )
+    alignments = [_first_alignment(world, probe, native) for probe in probes]
     for _ in range(_REALIGNMENTS):
         for index, probe in enumerate(probes):
             # A recording's own frames would hold its boundaries where they are, so they count for little.
             weights = [0.05 if other == index else 1.0 for other in range(len(probes))]
-            client = adapt(world, probes, alignments, native=False, weights=weights)
-            alignments[index] = world.align(client.fits(probe), probe.words) or alignments[index]
+            client = adapt(world, probes, alignments, native=native, weights=weights)
+            fits = client.fits(probe).without_strays(probe.features)
+            alignments[index] = world.align(fits, probe.words) or alignments[index]
     return alignments
+
+
+def _first_alignment(world: World, probe: VoiceProbe, native: bool) -> Alignment:
+    by_world = world.align(probe.fits.without_strays(probe.features), probe.words)
+    assert by_world, "A probe without a problem is long enough for its words."
+    spans = None if native else guess_spans(probe.features, len(probe.words))
+    if spans is None:
+        return by_world
+    return world.spread(spans, [forms(word)[0] for word in probe.words], len(by_world.states))
 
 
 def adapt(
@@ -107,7 +108,7 @@ def adapt(
     native: bool,
     weights: Sequence[float] | None = None,
 ) -> Client:
-    """MAP estimates, with the world's states as the prior. For another language only their spread is of use."""
+    """MAP estimates, with the world's states as the prior. Another language takes only their spread."""
     moments = sum(
         weight * state_sums(alignment.states, hmm.powers(probe.features.frames), world.word_states)
         for probe, alignment, weight in zip(probes, alignments, weights or [1.0] * len(probes), strict=True)

@@ -23,7 +23,7 @@ from doorward.voice.words import World, forms
 __all__ = ["Reading", "VoiceExperts", "VoiceGallery", "VoiceProbe", "VoiceStream"]
 
 # In nats: how much better another digit must fit, in an enrolment, before the recording is refused.
-_ENROLMENT_ALLOWANCE = 150.0
+_ENROLMENT_ALLOWANCE = 180.0
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class VoiceGallery:
 class VoiceExperts:
     def __init__(self, part: Arrays) -> None:
         groups = unnest(part)
-        self._linear_prediction = str(groups["settings"]["features"]) == "lpcc"
+        self._projection = groups["settings"].get("projection")
         self._digit_scores = str(groups["settings"]["digit_scores"])
         self._detector = Detector(groups["detector"])
         self._world = World.from_arrays(groups["world"])
@@ -50,7 +50,7 @@ class VoiceExperts:
         self._offsets = Offsets(self._world, groups["offsets"]) if self._digit_scores == "offsets" else None
 
     def stream(self, words: Words) -> VoiceStream:
-        return VoiceStream(words, self._detector, self._world, linear_prediction=self._linear_prediction)
+        return VoiceStream(words, self._detector, self._world, self._projection)
 
     def enrolment_problems(self, probes: Sequence[VoiceProbe]) -> list[Reason | None]:
         problems = [_enrolment_problem(probe) for probe in probes]
@@ -67,8 +67,8 @@ class VoiceExperts:
         said = {word if word != "oh" else "0" for probe in probes for word in probe.words}
         if missing := [digit for digit in DIGITS if digit not in said]:
             raise DoorwardError(
-                f"The enrolment never says {', '.join(missing)}. Add recordings, so that each digit from 0 to 9 "
-                "is said, at best three times."
+                f"The enrolment never says {', '.join(missing)}. Add recordings, so that each digit from "
+                "0 to 9 is said, at best three times."
             )
         if strange := sorted(said - set(DIGITS)):
             raise DoorwardError(f"The enrolment's words include {', '.join(strange)}. Give digits only.")
@@ -83,7 +83,7 @@ class VoiceExperts:
         """`enrol` without its checks, for background people who never said some digits."""
         alignments = clients.segment(self._world, probes, native)
         client = clients.adapt(self._world, probes, alignments, native=native)
-        groups = {"sphericity": {"covariance": self._sphericity.covariance([p.features for p in probes])}}
+        groups = {"sphericity": self._sphericity.enrol([probe.features for probe in probes])}
         if self._offsets:
             offsets = self._offsets.enrol(probes, alignments, native)
             return nest({**groups, "client": client.to_arrays(), "offsets": offsets})
@@ -93,7 +93,7 @@ class VoiceExperts:
 
     def gallery(self, templates: Sequence[Arrays]) -> VoiceGallery:
         groups = unnest(stack(templates))
-        sphericity = SphericityGallery(groups["sphericity"]["covariance"])
+        sphericity = SphericityGallery(**groups["sphericity"])
         if self._offsets:
             return VoiceGallery(sphericity, OffsetGallery(self._offsets, groups["client"], groups["offsets"]))
         per_frame = self._digit_scores == "average"

@@ -9,14 +9,19 @@ from doorward.voice.detector import SHARE_EXPONENT, Detection
 from doorward.voice.lpcc import lpcc, squashed_energy
 from doorward.voice.spectrum import BANDS, DB, total_levels
 
-STATIC_DIMENSIONS = 13
 SPEECH_THRESHOLD = 0.5
+CEPSTRA = 18
+_TRUST_GROUPS = 6
+CUES = CEPSTRA + _TRUST_GROUPS
+# The frames around the present one whose cues are projected into its features.
+CONTEXT_FRAMES = np.array([-11, -7, -4, -2, 0, 2, 4, 7, 11])
 
 # Taking more than this from a band leaves the detector's mistakes, not the speech.
 _LEAST_SHARE = 0.03
 # What is this far below the speech's mean level in a band would not be heard in a street, so it never counts.
 _FLOOR = 22 * DB
-_SPECTRUM_FLOOR = 55 * DB
+_SPECTRUM_FLOOR = 50 * DB
+_LOUD = -15 * DB
 _DELTA_FRAMES = 2
 # (BANDS, BANDS) orthonormal: band levels times this are the mel cepstrum.
 COSINES = np.cos(np.pi / BANDS * np.outer(np.arange(BANDS) + 0.5, np.arange(BANDS))).astype(np.float32)
@@ -25,7 +30,9 @@ COSINES /= np.linalg.norm(COSINES, axis=0)
 
 @dataclass(frozen=True)
 class Features:
-    frames: Floats  # (frames, 3 x STATIC_DIMENSIONS) for the HMMs: cepstra and energy, and two derivatives
+    # (frames, CUES) mel cepstra, and where noise hides the voice. For the papers: 12 LPCC and the energy.
+    cues: Floats
+    frames: Floats  # (frames, dimensions) for the HMMs: the cues with their surroundings
     spectra: Floats  # (frames, BANDS) log power without the noise, relative to the speech's mean level
     trust: Floats  # (frames, BANDS) from 0 to 1: how far each of those is the voice's own
     speech: Floats  # (frames,) the detector's belief, from 0 to 1
@@ -35,25 +42,47 @@ class Features:
     def is_speech(self) -> Bools:
         return self.speech > SPEECH_THRESHOLD
 
+    @property
+    def is_loud(self) -> Bools:
+        """Speech that can be no breath, echo or fading end of a word."""
+        return self.is_speech & (total_levels(self.spectra) > _LOUD)
 
-def extract(samples: Floats, detection: Detection, *, linear_prediction: bool) -> Features:
+
+def extract(samples: Floats, detection: Detection, projection: Floats | None) -> Features:
+    """`projection` is (context frames x CUES, dimensions). Without one, the features are the papers'."""
     heard = np.exp(detection.levels)
     clean = heard * np.maximum(detection.shares ** np.float32(1 / SHARE_EXPONENT), _LEAST_SHARE)
     weights = detection.speech**2 + np.float32(1e-6)
     weights /= weights.sum()
     level = weights @ clean.sum(axis=1)
     spectra = np.log(clean / level + np.float32(np.exp(-_SPECTRUM_FLOOR)))
-    if linear_prediction:
-        energy = squashed_energy(total_levels(detection.levels) - np.log(level))
-        statics = np.column_stack([lpcc(samples)[: len(energy)], energy])
-    else:
-        statics = _levelled(clean / level, weights) @ COSINES[:, :STATIC_DIMENSIONS]
-    deltas = _slopes(statics)
-    frames = np.concatenate([statics, deltas, _slopes(deltas)], axis=1)
     # Bands that a microphone or codec leaves empty would make all who use it sound alike.
-    passed = weights @ spectra > 3 * DB - _SPECTRUM_FLOOR
+    passed = weights @ spectra > DB - _SPECTRUM_FLOOR
     trust = np.sqrt(detection.shares) * passed
-    return Features(frames, spectra, trust, detection.speech, _snr_db(heard, detection, weights))
+    if projection is None:
+        energy = squashed_energy(total_levels(detection.levels) - np.log(level))
+        cues = np.column_stack([lpcc(samples)[: len(energy)], energy])
+        deltas = _slopes(cues)
+        frames = np.concatenate([cues, deltas, _slopes(deltas)], axis=1)
+    else:
+        cues = _cues(_levelled(clean / level, weights), trust)
+        frames = in_context(cues) @ projection
+    return Features(cues, frames, spectra, trust, detection.speech, _snr_db(heard, detection, weights))
+
+
+def in_context(cues: Floats) -> Floats:
+    """(frames, CUES) -> (frames, context frames x CUES)"""
+    around = np.arange(len(cues))[:, None] + CONTEXT_FRAMES
+    return cues.take(around, axis=0, mode="clip").reshape(len(cues), -1)
+
+
+def _cues(levels: Floats, trust: Floats) -> Floats:
+    """Each with a spread of about 1, and smoothed, since the context skips frames."""
+    cepstra = levels @ COSINES[:, :CEPSTRA] / 3
+    cepstra[:, 0] = (cepstra[:, 0] + 3) / 2.5
+    hidden = 2 * trust.reshape(len(trust), _TRUST_GROUPS, -1).mean(axis=2) - 1
+    padded = np.hstack([cepstra, hidden]).take(np.arange(-1, len(trust) + 1), axis=0, mode="clip")
+    return np.asarray((padded[:-2] + 2 * padded[1:-1] + padded[2:]) / 4)
 
 
 def _levelled(power: Floats, weights: Floats) -> Floats:

@@ -10,7 +10,7 @@ from doorward.voice.words import Alignment, World
 
 class LikelihoodRatios:
     def __init__(self, world: World, clients: Arrays, *, per_frame: bool) -> None:
-        """`per_frame` averages as equation 6 does. Otherwise the digits' likelihoods multiply, as Jourlin's do."""
+        """`per_frame` averages as equation 6 does. Otherwise the digits' likelihoods multiply (Jourlin)."""
         self._world, self._per_frame = world, per_frame
         means, variances, self._stay = (
             clients[name].astype(np.float32).swapaxes(0, 1) for name in ("means", "variances", "stay")

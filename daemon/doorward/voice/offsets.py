@@ -11,14 +11,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from doorward import hmm
-from doorward.arrays import Arrays, Floats, Ints
+from doorward.arrays import Arrays, Bools, Floats, Ints
 from doorward.voice.features import Features
 from doorward.voice.probe import VoiceProbe
 from doorward.voice.spectrum import BANDS
 from doorward.voice.words import GAP, WORST_FRAME, Alignment, World, forms
 
 # The offset that all states share is as much the microphone's as the voice's, so it counts for little.
-_COLOUR_WEIGHT = 0.2
+_COLOUR_WEIGHT = 0.15
 # Two people who speak another language share an offset from the world's: the language. See docs/voice.md.
 _SHARED_LANGUAGE_COSINE = 0.2
 # Softens the choice of the world's states that stand in for a sound of another language.
@@ -35,7 +35,7 @@ class StateSpectra:
 
     @classmethod
     def of(cls, features: Sequence[Features], states: Ints, wanted: Ints) -> "StateSpectra":
-        """`states` is (..., frames), for the frames of all `features` in turn; `wanted` are the states to keep."""
+        """`states` is (..., frames), for the frames of all `features` in turn. Only `wanted` are kept."""
         members = (states[..., None, :] == wanted[:, None]).astype(np.float32)
         counts = members.sum(axis=-1)
         values = np.concatenate([np.hstack([each.spectra, each.trust]) for each in features])
@@ -44,11 +44,11 @@ class StateSpectra:
         return cls(counts, means[..., :BANDS], means[..., BANDS:])
 
     def offsets(self, centres: Floats) -> tuple[Floats, Floats]:
-        """From `centres`: what is particular to each state (..., states, BANDS), and what all share (..., BANDS)."""
+        """From `centres`: each state's own part (..., states, BANDS), and what all share (..., BANDS)."""
         weights = np.sqrt(self.counts)[..., None, :]
         offsets = self.spectra - centres
-        trust = self.trust + np.float32(0.02)
-        colour = weights @ (offsets * trust) / (weights @ trust + 1e-6)
+        # A band that was never heard has no colour.
+        colour = weights @ (offsets * self.trust) / (weights @ (self.trust + np.float32(0.01)) + 1e-6)
         return (offsets - colour) * self.trust, colour[..., 0, :]
 
 
@@ -81,7 +81,7 @@ class Offsets:
 
 
 class OffsetGallery:
-    """Those who speak the pack's language share the world's segmentation. Each other person needs their own."""
+    """Those who speak the pack's language share the world's segmentation. Each other needs their own."""
 
     def __init__(self, offsets: Offsets, clients: Arrays, templates: Arrays) -> None:
         self._offsets = offsets
@@ -111,20 +111,20 @@ class OffsetGallery:
             scores[~self._native] = (cosines - _SHARED_LANGUAGE_COSINE) / (1 - _SHARED_LANGUAGE_COSINE)
         return scores
 
-    def _cosines(self, heard: StateSpectra, centres: Floats, said: Ints, people: Floats) -> Floats:
+    def _cosines(self, heard: StateSpectra, centres: Floats, said: Ints, people: Bools) -> Floats:
         directions, colour = self._offsets.directions(heard, centres)
         chosen = np.ix_(people, said)
-        weights = np.sqrt(heard.counts)
+        weights = np.sqrt(heard.counts) * heard.trust.mean(axis=-1)
         known = weights * self._known[chosen]
         # A form of zero that was not enrolled says nothing, but a prompt of little else proves little.
-        total = np.maximum(known.sum(axis=-1), weights.sum(axis=-1) / 2)
+        total = np.maximum(known.sum(axis=-1), weights.sum(axis=-1) / 2 + 1e-6)
         by_state = (np.vecdot(self._directions[chosen], directions) * known).sum(axis=-1) / total
         return np.asarray(
             (by_state + _COLOUR_WEIGHT * np.vecdot(self._colours[people], colour)) / (1 + _COLOUR_WEIGHT)
         )
 
     def _own_states(self, probe: VoiceProbe) -> tuple[Ints, Ints]:
-        """The prompt's states, and (people, frames) each frame's state by each foreign client's own models."""
+        """The prompt's states, and (people, frames) each frame's state by each foreign client's models."""
         words = [self._offsets.world.states_of(forms(word)[0]) for word in probe.words]
         chain = np.concatenate([[GAP], *(np.append(states, GAP) for states in words)])
         frames = hmm.powers(probe.features.frames)

@@ -11,7 +11,7 @@ from doorward.voice.features import Features
 from doorward.voice.spectrum import HOP_SAMPLES
 from doorward.voice.words import Alignment, Fits, World
 
-LEAST_SNR_DB = 0.0
+LEAST_SNR_DB = -3.0
 LEAST_ENROLMENT_SNR_DB = 8.0
 
 _SILENT_PEAK = 1e-4

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
-from doorward.arrays import Floats
+from doorward.arrays import Floats, Ints
 from doorward.media import SAMPLE_RATE_HZ
 
 FRAME_SAMPLES = 512
@@ -51,8 +51,8 @@ def total_levels(levels: Floats) -> Floats:
     return total
 
 
-def boundary_s(frame: Floats | int) -> Floats | float:
-    """The time between a frame and the one before it, from the first sample."""
+def boundary_s(frame: Ints) -> Floats:
+    """The time between each frame and the one before it, from the first sample."""
     return (frame * HOP_SAMPLES + (FRAME_SAMPLES - HOP_SAMPLES) / 2) / SAMPLE_RATE_HZ
 
 

@@ -1,11 +1,16 @@
-"""The text-independent expert: how alike two voices' covariances are in shape (Ben-Yacoub, equations 3 to 5)."""
+"""The text-independent expert: how alike two voices' covariances are (Ben-Yacoub, equations 3 to 5)."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
 from doorward.arrays import Arrays, Floats
-from doorward.voice.features import STATIC_DIMENSIONS, Features
+from doorward.voice.features import Features
+
+# A voice is measured against this share of the cohort: those nearest, who share its kind of microphone.
+_NEAREST_SHARE = 0.2
+# How much the enrolment's distance from the cohort counts, beside the answer's.
+_ENROLMENT_WEIGHT = 0.25
 
 
 def covariance(vectors: Floats) -> Floats:
@@ -21,9 +26,20 @@ def distances(probe: Floats, clients: Floats, client_inverses: Floats) -> Floats
     return np.asarray(np.log(forth * back / len(probe) ** 2))
 
 
+class SphericityGallery:
+    def __init__(self, covariance: Floats, oddness: Floats | float = 0.0) -> None:
+        """(people, dimensions, dimensions), and (people,) each one's log distance from the cohort."""
+        self.oddness = oddness
+        self._covariances = covariance.astype(np.float32)
+        self._inverses = np.linalg.inv(self._covariances)
+
+    def distances(self, probe: Floats) -> Floats:
+        return distances(probe, self._covariances, self._inverses)
+
+
 class Sphericity:
     def __init__(self, arrays: Arrays) -> None:
-        # (BANDS, dimensions) from spectra to features; without it, the HMMs' static features serve.
+        # (BANDS, dimensions) from spectra to features; without it, the papers' LPCC serve.
         self._projection = arrays.get("projection")
         self._ridge = float(arrays["ridge"])
         self._cohort = SphericityGallery(arrays["cohort"]) if "cohort" in arrays else None
@@ -32,24 +48,24 @@ class Sphericity:
         vectors = np.concatenate([self._vectors(features)[features.is_speech] for features in recordings])
         return np.asarray(covariance(vectors) + self._ridge * np.eye(vectors.shape[1]), np.float32)
 
-    def score(self, features: Features, gallery: "SphericityGallery") -> Floats:
+    def enrol(self, recordings: Sequence[Features]) -> Arrays:
+        enrolled = self.covariance(recordings)
+        oddness = _log_distance_from(self._cohort, enrolled) if self._cohort else 0.0
+        return {"covariance": enrolled, "oddness": np.array(oddness, np.float32)}
+
+    def score(self, features: Features, gallery: SphericityGallery) -> Floats:
         probe = self.covariance([features])
-        scores = -gallery.distances(probe)
+        apart = gallery.distances(probe).astype(np.float64)
         if self._cohort is None:
-            return scores
-        # Few frames, noise and odd digits move a probe away from everyone, so the cohort's distance is the zero.
-        return np.asarray(scores + self._cohort.distances(probe).mean(), np.float64)
+            return -apart
+        # Few frames, noise and odd digits move a probe away from everyone, so the cohort sets the scale.
+        scale = _log_distance_from(self._cohort, probe) + _ENROLMENT_WEIGHT * gallery.oddness
+        return np.asarray(scale - np.log(np.maximum(apart, 1e-3)))
 
     def _vectors(self, features: Features) -> Floats:
-        if self._projection is None:
-            return features.frames[:, :STATIC_DIMENSIONS]
-        return features.spectra @ self._projection
+        return features.cues if self._projection is None else features.spectra @ self._projection
 
 
-class SphericityGallery:
-    def __init__(self, covariances: Floats) -> None:
-        self._covariances = covariances.astype(np.float32)
-        self._inverses = np.linalg.inv(self._covariances)
-
-    def distances(self, probe: Floats) -> Floats:
-        return distances(probe, self._covariances, self._inverses)
+def _log_distance_from(cohort: SphericityGallery, voice: Floats) -> float:
+    apart = np.sort(cohort.distances(voice))
+    return float(np.log(max(apart[: int(_NEAREST_SHARE * len(apart)) + 1].mean(), 1e-3)))

@@ -23,18 +23,18 @@ _LONGEST_WORD = 120
 _LONGEST_WAIT = 30 * FRAMES_PER_S
 
 # In nats. The world models need not be sure of a digit to stop listening, only that it is there.
-_RIVAL_ALLOWANCE = 25.0
-_LEAST_PRESENCE = 20.0
+_RIVAL_ALLOWANCE = 120.0
+_LEAST_PRESENCE = 50.0
 
 _BLOCK_SAMPLES = BLOCK_FRAMES * HOP_SAMPLES
 
 
 class VoiceStream:
-    def __init__(self, words: Words, detector: Detector, world: World, *, linear_prediction: bool) -> None:
+    def __init__(self, words: Words, detector: Detector, world: World, projection: Floats | None) -> None:
         self.speaking_started = False
         self.answered = False  # and False again if speech resumes, for a door that chose to wait
         self._words, self._detector, self._world = words, detector, world
-        self._linear_prediction = linear_prediction
+        self._projection = projection
         self._start_s = 0.0
         self._pieces: list[Floats] = []
         self._unframed: Floats = np.empty(0, np.float32)
@@ -77,7 +77,7 @@ class VoiceStream:
     def _features(self, samples: Floats, frames: int) -> Features:
         outputs = np.concatenate(self._outputs)[LOOK_AHEAD_FRAMES:][:frames]
         detection = Detection(np.concatenate(self._levels)[:frames], outputs[:, :BANDS], outputs[:, BANDS])
-        return extract(samples, detection, linear_prediction=self._linear_prediction)
+        return extract(samples, detection, self._projection)
 
     def _follow(self, speech: Floats) -> None:
         self._frames += len(speech)

@@ -1,7 +1,7 @@
 """Word models: the world's digits and silences, and finding given words in a recording."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 from typing import Self
@@ -22,9 +22,9 @@ SILENCES = 3
 GAP = -1
 
 # No frame counts against a state by more than this, in nats: a bang must not outweigh a word.
-WORST_FRAME = 16.0
+WORST_FRAME = 30.0
 # What a gap pays, in nats a frame, for holding speech or noise instead of silence.
-_STRAY_COST = 9.0
+_STRAY_COST = 14.0
 _UNKNOWN_WORD_COST = 4.0
 _UNKNOWN_WORD_FRAMES = 10
 
@@ -43,6 +43,10 @@ class Fits:
     states: Floats  # (word states, frames)
     gap: Floats  # (frames,) between words: silence, or at a cost anything else
     best: Floats  # (frames,) the log density of the best state
+
+    def without_strays(self, features: Features) -> Self:
+        """For a recording that holds its words and no more. A gap cannot then swallow an unusual one."""
+        return replace(self, gap=np.where(features.is_loud, -WORST_FRAME, self.gap))
 
 
 @dataclass(frozen=True)
@@ -77,7 +81,7 @@ class World:
 
     @cached_property
     def layout(self) -> Ints:
-        """(most states, len(VOCABULARY)): all words side by side, shorter ones stretched by repeating states."""
+        """(most states, len(VOCABULARY)): all words side by side. Shorter ones repeat some states."""
         most = np.diff(self.starts).max()
         return np.stack([a + np.arange(most) * (b - a) // most for a, b in pairwise(self.starts)], axis=1)
 
@@ -109,7 +113,7 @@ class World:
         return Fits(relative[:-SILENCES], gap, best)
 
     def align(self, fits: Fits, words: Words) -> Alignment | None:
-        """Viterbi segmentation. A word that is no digit matches any speech. None if the sound is too short."""
+        """Viterbi segmentation, or None if the sound is too short. A word that is no digit fits anything."""
         gap, unknown = self.word_states, self.word_states + 1
         graph = hmm.Graph()
         ends: tuple[int, ...] = (hmm.START, graph.add([gap], (hmm.START,)))
@@ -139,7 +143,7 @@ class World:
 
 
 def guess_spans(features: Features, count: int) -> Ints | None:
-    """Find so many words in any language, by the pauses and dips in loudness. None if the sound is too short."""
+    """Find so many words in any language, by the dips in loudness. None if the sound is too short."""
     loudness = features.speech / (1 + np.exp(-(total_levels(features.spectra) + 20 * DB) / (4 * DB)))
     # A least length keeps a stop inside one word from passing for the pause between two.
     least = max(4, int(0.7 * loudness.sum() / count))
@@ -157,4 +161,5 @@ def _spans(owners: Ints, count: int) -> Ints:
 
 def state_sums(states: Ints, values: Floats, count: int) -> Floats:
     """(count, dimensions): for each state, the sum of its frames' `values`."""
-    return (states == np.arange(count)[:, None]).astype(np.float32) @ values
+    sums: Floats = (states == np.arange(count)[:, None]).astype(np.float32) @ values
+    return sums

@@ -50,7 +50,7 @@ def fit_traits(
     if "face" in rows:
         parts |= trait_parts("face", fit_face(rows["face"], recipe, networks))
     if "voice" in rows:
-        parts |= trait_parts("voice", fit_voice(rows["voice"], recipe))
+        parts |= trait_parts("voice", fit_voice(rows["voice"], recipe, base.get("voice")))
     if "lips" in rows:
         parts |= trait_parts("lips", fit_lips(rows["lips"], recipe, networks, VoiceExperts(parts["voice"])))
     return parts

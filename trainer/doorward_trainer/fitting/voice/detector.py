@@ -52,9 +52,10 @@ def _loud_frames(samples: Floats) -> tuple[Bools, float]:
 def _example(
     clean: Sequence[tuple[Floats, Bools]], noises: Sequence[Floats], random: Generator
 ) -> tuple[Floats, Floats]:
-    pieces, labels = [], []
+    pieces: list[Floats] = []
+    labels: list[Bools] = []
     while sum(map(len, pieces)) < _SCENE_SAMPLES:
-        samples, speech = clean[random.integers(len(clean))]
+        samples, speech = clean[int(random.integers(len(clean)))]
         pause = int(random.exponential(15 if pieces else 70) * random.integers(2))
         samples = samples[: len(speech) * HOP_SAMPLES] / (samples.std() + 1e-6) * random.lognormal(-3, 0.3)
         pieces.append(np.pad(samples, (pause * HOP_SAMPLES, 0)))

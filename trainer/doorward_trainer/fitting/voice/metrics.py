@@ -1,6 +1,12 @@
-"""What the two experts learn from background speakers: the world's spectra, whitenings and a cohort."""
+"""What the two experts learn from background speakers: the world's spectra, whitenings and a cohort.
+
+A few speakers cannot show how voices vary, and that hardly depends on the language. So each fit may start
+from the `earlier` arrays of the pack that it builds on.
+"""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
@@ -9,16 +15,71 @@ from doorward.voice.features import COSINES
 from doorward.voice.offsets import StateSpectra
 from doorward.voice.sphericity import Sphericity, covariance
 from doorward.voice.words import GAP, OH, World
+from doorward_trainer.fitting.voice.projection import whitening
 from doorward_trainer.fitting.voice.sittings import Heard, Sitting
 
 _SPHERICITY_CEPSTRA = 26
 # Added to whitened covariances, since four digits hold too few frames for so many dimensions.
-_SPHERICITY_RIDGE = 0.15
-_MOST_COHORT = 100
+_SPHERICITY_RIDGE = 0.25
+_MOST_COHORT = 200
+# How many sittings the earlier pack's scatter counts as.
+_EARLIER_SITTINGS = 100
 
 
-def fit_offsets(world: World, sittings: Sequence[Sitting]) -> Arrays:
-    enrolled = [_state_spectra(world, sitting.enrolment) for sitting in sittings]
+@dataclass(frozen=True)
+class Measured:
+    """One sitting, by the world's states."""
+
+    enrolled: StateSpectra
+    # Each (BANDS, BANDS): how the answers stray from the enrolment.
+    state_scatter: Floats
+    colour_scatter: Floats
+
+    @classmethod
+    def of(cls, world: World, sitting: Sitting) -> Self:
+        own = _state_spectra(world, sitting.enrolment)
+        by_state, by_colour = [], []
+        for answer in sitting.answers:
+            heard = _state_spectra(world, [answer])
+            counts = heard.counts * (own.counts > 0)
+            changes, colour = StateSpectra(counts, heard.spectra, heard.trust).offsets(own.spectra)
+            by_state.append((changes * counts[:, None] ** 0.25)[counts > 0])
+            by_colour.append(colour)
+        states, colours = np.vstack(by_state), np.vstack(by_colour)
+        return cls(own, states.T @ states, colours.T @ colours)
+
+
+def fit_offsets(world: World, sittings: Sequence[Measured], earlier: Arrays | None) -> Arrays:
+    scatters = {}
+    for name in ("state_scatter", "colour_scatter"):
+        total = np.sum([getattr(each, name) for each in sittings], axis=0)
+        total *= len(sittings) / np.trace(total)
+        total += _EARLIER_SITTINGS * earlier[name] if earlier else 0
+        scatters[name] = total / np.trace(total)
+    return {
+        **scatters,
+        "centres": _centres(world, [each.enrolled for each in sittings]),
+        "state_whitening": whitening(scatters["state_scatter"], 0.08),
+        "colour_whitening": whitening(scatters["colour_scatter"] + 0.5 * scatters["state_scatter"], 0.01),
+    }
+
+
+def fit_sphericity(sittings: Sequence[Sitting], earlier: Arrays | None) -> Arrays:
+    enrolments = [[heard.features for heard in sitting.enrolment] for sitting in sittings]
+    arrays = {"projection": COSINES[:, :_SPHERICITY_CEPSTRA], "ridge": np.array(0.0)}
+    if earlier:
+        arrays = dict(earlier)
+    else:
+        typical = np.mean([Sphericity(arrays).covariance(enrolment) for enrolment in enrolments], axis=0)
+        projection = arrays["projection"] @ whitening(typical, 1e-6)
+        arrays = {"projection": projection, "ridge": np.array(_SPHERICITY_RIDGE)}
+    measure = Sphericity(arrays)
+    cohort = [*arrays.get("cohort", ()), *map(measure.covariance, enrolments)]
+    kept = np.random.default_rng(0).permutation(len(cohort))[:_MOST_COHORT]
+    return {**arrays, "cohort": np.array(cohort, np.float16)[kept]}
+
+
+def _centres(world: World, enrolled: Sequence[StateSpectra]) -> Floats:
     everyone = StateSpectra(
         *(np.stack(arrays) for arrays in zip(*(vars(e).values() for e in enrolled), strict=True))
     )
@@ -31,37 +92,7 @@ def fit_offsets(world: World, sittings: Sequence[Sitting]) -> Arrays:
         centres = (weights * (everyone.spectra - colours[:, None])).sum(axis=0) / (weights.sum(axis=0) + 1e-6)
     if not everyone.counts[:, world.states_of(OH)].any():
         centres[world.states_of(OH)] = centres[world.states_of(0)]
-
-    state_changes, colour_changes = [], []
-    for sitting, own in zip(sittings, enrolled, strict=True):
-        for answer in sitting.answers:
-            heard = _state_spectra(world, [answer])
-            counts = heard.counts * (own.counts > 0)
-            changes, colour = StateSpectra(counts, heard.spectra, heard.trust).offsets(own.spectra)
-            state_changes.append((changes * counts[:, None] ** 0.25)[counts > 0])
-            colour_changes.append(colour)
-    by_state, by_colour = (
-        _unit_trace(covariance(np.vstack(each))) for each in (state_changes, colour_changes)
-    )
-    return {
-        "centres": centres.astype(np.float32),
-        "state_whitening": _whitening(by_state, 0.02),
-        "colour_whitening": _whitening(by_colour + 0.5 * by_state, 0.01),
-    }
-
-
-def fit_sphericity(sittings: Sequence[Sitting]) -> Arrays:
-    enrolments = [[heard.features for heard in sitting.enrolment] for sitting in sittings]
-    plain = Sphericity({"projection": COSINES[:, :_SPHERICITY_CEPSTRA], "ridge": np.array(0.0)})
-    typical = np.mean([plain.covariance(enrolment) for enrolment in enrolments], axis=0)
-    arrays = {
-        "projection": COSINES[:, :_SPHERICITY_CEPSTRA] @ _whitening(typical, 1e-6),
-        "ridge": np.array(_SPHERICITY_RIDGE),
-    }
-    cohort = [
-        Sphericity(arrays).covariance(each) for each in enrolments[:: len(enrolments) // _MOST_COHORT + 1]
-    ]
-    return {**arrays, "cohort": np.array(cohort, np.float16)}
+    return centres.astype(np.float32)
 
 
 def _state_spectra(world: World, recordings: Sequence[Heard]) -> StateSpectra:
@@ -71,13 +102,3 @@ def _state_spectra(world: World, recordings: Sequence[Heard]) -> StateSpectra:
         states.append(alignment.states if alignment else np.full(len(heard.features.speech), GAP))
     features = [heard.features for heard in recordings]
     return StateSpectra.of(features, np.concatenate(states), np.arange(world.word_states))
-
-
-def _unit_trace(matrix: Floats) -> Floats:
-    return np.asarray(matrix / np.trace(matrix))
-
-
-def _whitening(matrix: Floats, ridge: float) -> Floats:
-    """`ridge` is a share of the mean variance."""
-    variances, axes = np.linalg.eigh(matrix)
-    return np.asarray(axes / np.sqrt(variances + ridge * variances.mean()), np.float32)

@@ -39,7 +39,7 @@ def stage(
     spectrum = fft.rfft(samples, length) * microphone(length, random, spread_db)
     dry = fft.irfft(spectrum, length)[: len(samples)]
     wet = dry + fft.irfft(spectrum * fft.rfft(echo(random), length), length)[: len(samples)] if room else dry
-    noise = noises[random.integers(len(noises))]
+    noise = noises[int(random.integers(len(noises)))]
     noise = np.resize(np.roll(noise, random.integers(len(noise))), len(samples))
     heard = wet + noise * np.float32(wet.std() * 10 ** (-snr_db / 20))
     return Scene(narrowed(dry), narrowed(heard)) if narrow else Scene(dry, heard)

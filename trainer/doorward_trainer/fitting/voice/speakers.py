@@ -1,4 +1,4 @@
-"""Background people as residents: enrolments and four-digit answers, spliced from the digits that they said."""
+"""Background people as residents: enrolments and answers, spliced from the digits that they said."""
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
@@ -11,12 +11,14 @@ from doorward.arrays import Floats, Ints
 from doorward.media import DIGITS, Words
 from doorward.voice.spectrum import FRAME_SAMPLES, HOP_SAMPLES
 from doorward.voice.words import forms
+from doorward_trainer.fitting.voice.world import is_plausible
 
 PROMPT_DIGITS = 4
 
 _ENROLLED_SAYINGS = 3
 # Kept on either side of a digit, where no other word is in the way.
 _MARGIN_FRAMES = 12
+_ANSWER_MARGINS_SAMPLES = (3200, 1600)
 
 
 @dataclass(frozen=True)
@@ -44,8 +46,9 @@ class Speaker:
 
     def answer(self, random: Generator) -> Recording:
         digits = tuple(random.permutation(list(self.spare))[:PROMPT_DIGITS].tolist())
-        sayings = [self.spare[digit][random.integers(len(self.spare[digit]))] for digit in digits]
-        return Recording(self.person, digits, np.concatenate(sayings))
+        sayings = [self.spare[digit][int(random.integers(len(self.spare[digit])))] for digit in digits]
+        # A door hears the street before the answer, and a little after it.
+        return Recording(self.person, digits, np.pad(np.concatenate(sayings), _ANSWER_MARGINS_SAMPLES))
 
 
 def digit_of(word: str) -> str | None:
@@ -55,15 +58,15 @@ def digit_of(word: str) -> str | None:
 def speakers_of(recordings: Sequence[Recording], spans: Sequence[Ints | None]) -> list[Speaker]:
     """Those who said at least PROMPT_DIGITS digits twice."""
     sayings: dict[str, dict[str, list[Floats]]] = defaultdict(lambda: {digit: [] for digit in DIGITS})
-    for recording, word_spans in zip(recordings, spans, strict=True):
-        if word_spans is None:
-            continue
+    found = [(each, at) for each, at in zip(recordings, spans, strict=True) if at is not None]
+    usual_frames = float(np.median(np.concatenate([np.diff(at) for _, at in found])))
+    for recording, word_spans in found:
         between = (word_spans[:-1, 1] + word_spans[1:, 0]) // 2
         starts = np.maximum(word_spans[:, 0] - _MARGIN_FRAMES, np.append(0, between))
         stops = np.minimum(word_spans[:, 1] + _MARGIN_FRAMES, np.append(between, len(recording.samples)))
         cuts = np.stack([starts, stops], axis=1) * HOP_SAMPLES + (FRAME_SAMPLES - HOP_SAMPLES) // 2
-        for word, (start, stop) in zip(recording.words, cuts, strict=True):
-            if digit := digit_of(word):
+        for word, (start, stop), (frames,) in zip(recording.words, cuts, np.diff(word_spans), strict=True):
+            if (digit := digit_of(word)) and is_plausible(frames, usual_frames):
                 sayings[recording.person][digit].append(recording.samples[start:stop])
     speakers = []
     for person, by_digit in sayings.items():
@@ -80,8 +83,8 @@ def strung(
 ) -> list[tuple[Recording, Ints]]:
     """Join short recordings into strings as long as an answer, with their words' spans.
 
-    Features are relative to a recording's mean spectrum, and one word's mean is unlike an answer's. People who
-    said too little for a string of their own share one, under no name.
+    Features are relative to a recording's mean spectrum, and one word's mean is unlike an answer's.
+    People who said too little for a string of their own share one, under no name.
     """
     found = [(each, at) for each, at in zip(recordings, spans, strict=True) if at is not None]
     words_said = Counter(each.person for each, _ in found for _ in each.words)

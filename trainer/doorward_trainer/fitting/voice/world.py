@@ -11,7 +11,8 @@ from doorward.arrays import Floats, Ints
 from doorward.errors import DoorwardError
 from doorward.media import Words
 from doorward.voice.features import Features
-from doorward.voice.words import OH, SILENCES, VOCABULARY, World, forms, guess_spans
+from doorward.voice.words import OH, SILENCES, VOCABULARY, Alignment, World, forms, guess_spans
+from doorward_trainer.fitting.voice.projection import fit_projection
 
 _REALIGNMENTS = 3
 _LEAST_OH_SAYINGS = 10
@@ -24,7 +25,7 @@ _FRAMES_A_STATE = 7
 
 @dataclass(frozen=True)
 class Utterance:
-    frames: Floats
+    features: Features
     words: Words
     spans: Ints  # (words, 2) in frames
 
@@ -34,15 +35,31 @@ def segment(recordings: Sequence[Features], transcripts: Sequence[Words]) -> lis
     pairs = list(zip(recordings, transcripts, strict=True))
     spans = [guess_spans(features, len(words)) for features, words in pairs]
     for _ in trange(_REALIGNMENTS, desc="Word boundaries", disable=None):
-        utterances = [
-            Utterance(features.frames, words, word_spans)
-            for (features, words), word_spans in zip(pairs, spans, strict=True)
-            if word_spans is not None
-        ]
-        world = fit_world(utterances, (_SEGMENTING_STATES, _SEGMENTING_STATES), components=1)
-        alignments = [world.align(world.fits(features), words) for features, words in pairs]
+        world = _rough_world(
+            [Utterance(*pair, at) for pair, at in zip(pairs, spans, strict=True) if at is not None]
+        )
+        alignments = [_aligned(world, features, words) for features, words in pairs]
         spans = [alignment.spans if alignment else None for alignment in alignments]
     return spans
+
+
+def discriminants(utterances: Sequence[Utterance]) -> Floats:
+    """The projection for these utterances' states."""
+    world = _rough_world(utterances)
+    aligned = (
+        (each.features.cues, alignment.states)
+        for each in utterances
+        if (alignment := world.align(world.fits(each.features), each.words))
+    )
+    return fit_projection(aligned, world.word_states)
+
+
+def _rough_world(utterances: Sequence[Utterance]) -> World:
+    return fit_world(utterances, (_SEGMENTING_STATES, _SEGMENTING_STATES), components=1)
+
+
+def _aligned(world: World, features: Features, words: Words) -> Alignment | None:
+    return world.align(world.fits(features).without_strays(features), words)
 
 
 def fit_world(utterances: Sequence[Utterance], state_range: tuple[int, int], components: int) -> World:
@@ -50,10 +67,11 @@ def fit_world(utterances: Sequence[Utterance], state_range: tuple[int, int], com
     sayings: list[list[Floats]] = [[] for _ in VOCABULARY]
     silences: list[list[Floats]] = [[] for _ in range(SILENCES)]
     for utterance in utterances:
+        frames = utterance.features.frames
         for word, (start, stop) in zip(utterance.words, utterance.spans, strict=True):
-            if forms(word) and start < min(stop, len(utterance.frames)):
-                sayings[forms(word)[0]].append(utterance.frames[start:stop])
-        pauses = np.split(utterance.frames, utterance.spans.ravel())[::2]
+            if forms(word) and start < min(stop, len(frames)):
+                sayings[forms(word)[0]].append(frames[start:stop])
+        pauses = np.split(frames, utterance.spans.ravel())[::2]
         silences[0].append(pauses[0])
         silences[1].extend(pauses[1:-1])
         silences[2].append(pauses[-1])
@@ -87,10 +105,14 @@ def fit_world(utterances: Sequence[Utterance], state_range: tuple[int, int], com
     return World(hmm.Model(*joined), np.cumsum([0, *states]))
 
 
+def is_plausible(length: float, usual_length: float) -> bool:
+    return usual_length / 2 <= length <= 2 * usual_length
+
+
 def _thinned(sayings: Sequence[Floats]) -> list[Floats]:
-    """At most _MOST_SAYINGS, evenly chosen, without those so long that their boundaries must be wrong."""
-    longest = 2 * np.median([len(saying) for saying in sayings])
-    likely = [saying for saying in sayings if len(saying) <= longest]
+    """At most _MOST_SAYINGS, evenly chosen, without those whose boundaries must be wrong."""
+    usual = float(np.median([len(saying) for saying in sayings]))
+    likely = [saying for saying in sayings if is_plausible(len(saying), usual)] or list(sayings)
     return [likely[index] for index in np.unique(np.arange(_MOST_SAYINGS) * len(likely) // _MOST_SAYINGS)]
 
 
