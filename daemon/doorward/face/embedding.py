@@ -7,24 +7,19 @@ from doorward.face.geometry import brightened, cut, similarity
 from doorward.face.networks import EMBEDDER_SIDE_PX, Networks
 from doorward.face.tracker import Sighting
 
-# The eyes' corners and the base of the nose, where the network's training put them.
-_ANCHORS = {
-    33: (0.1206, 0.2137),
-    133: (0.3341, 0.2291),
-    362: (0.6461, 0.2290),
-    263: (0.8596, 0.2135),
-    2: (0.4901, 0.6278),
-}
-_PADDING = 0.25
-_ANCHORS_PX = (np.array(list(_ANCHORS.values())) + _PADDING) / (1 + 2 * _PADDING) * EMBEDDER_SIDE_PX
+# The eyes' corners and the base of the nose: where the mesh's points lie, on average over the London set,
+# in the crops that dlib's own five-point alignment gives. The network was trained on such crops.
+_ANCHORS = [33, 133, 362, 263, 2]
+_ANCHORS_PX = np.array([(35.0, 46.1), (58.9, 47.2), (89.1, 47.2), (113.3, 46.2), (73.7, 84.5)])
 
 # The share of the cohort that counts as a face's neighbours.
-NEIGHBOUR_SHARE = 0.05
+NEIGHBOUR_SHARE = 0.02
 
 
-def embed(networks: Networks, rgb: Pixels, sighting: Sighting) -> Floats | None:
-    placement = similarity(_ANCHORS_PX, sighting.landmarks[list(_ANCHORS)])
-    return networks.embed(brightened(cut(rgb, placement, (EMBEDDER_SIDE_PX, EMBEDDER_SIDE_PX))))
+def embed(networks: Networks, rgb: Pixels, sighting: Sighting, mirrored: bool = False) -> Floats | None:
+    placement = similarity(_ANCHORS_PX, sighting.landmarks[_ANCHORS])
+    crop = brightened(cut(rgb, placement, (EMBEDDER_SIDE_PX, EMBEDDER_SIDE_PX)))
+    return networks.embed(crop[:, ::-1] if mirrored else crop)
 
 
 def distances(first: Floats, second: Floats) -> Floats:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from doorward.arrays import Arrays, Floats, stack
-from doorward.face.egm import EgmExpert, Graph
+from doorward.face.egm import EgmExpert, template_nodes
 from doorward.face.embedding import EmbeddingExpert
 from doorward.face.networks import EMBEDDING_SIZE, Networks
 from doorward.face.quality import FOR_ENROLMENT
@@ -38,11 +38,11 @@ class FaceExperts:
 
     def enrol(self, probes: Sequence[FaceProbe]) -> Arrays:
         """A template from one or more probes without problems. Its embedding is NaN if they have none."""
-        graph = Graph.mean([probe.graph for probe in probes if probe.graph])
+        nodes = template_nodes([probe.graph for probe in probes if probe.graph])
         embeddings = [probe.embedding for probe in probes if probe.embedding is not None]
         embedding = np.mean(embeddings, axis=0) if embeddings else np.full(EMBEDDING_SIZE, np.nan)
         return {
-            "nodes": graph.nodes.astype(np.float16),
+            "nodes": nodes.astype(np.float16),
             "embedding": embedding.astype(np.float32),
         }
 

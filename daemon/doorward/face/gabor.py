@@ -28,7 +28,8 @@ class GaborBank:
         """From a face (HEIGHT_PX, WIDTH_PX) to its moduli (filters, y, x)."""
         centred = (face - face.mean()).astype(np.float32)
         rows = (centred @ self._across).view(np.complex64).reshape(HEIGHT_PX, -1, len(LATTICE_X))
-        return np.abs(self._down @ rows.transpose(1, 0, 2))
+        moduli: Floats = np.abs(self._down @ rows.transpose(1, 0, 2))
+        return moduli
 
 
 def _factors(waves: Floats, sigmas_px: Floats, lattice: Ints, length: int) -> NDArray[np.complex64]:

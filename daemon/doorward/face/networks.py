@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import cv2
 import numpy as np
@@ -59,6 +59,8 @@ DETECTOR_SIDE_PX = 128
 LANDMARKER_SIDE_PX = 192
 EMBEDDER_SIDE_PX = 150
 EMBEDDING_SIZE = 128
+
+_Interpreter: Any = Interpreter  # some of its releases claim to be typed, and none is
 
 
 def models_folder() -> Path:
@@ -117,7 +119,7 @@ def _load_once(folder: Path, embedding: bool) -> Networks:
 class _LiteNetwork:
     def __init__(self, content: bytes) -> None:
         with _stderr_silenced():
-            self._interpreter = Interpreter(model_content=content, num_threads=1)
+            self._interpreter = _Interpreter(model_content=content, num_threads=1)
             self._interpreter.allocate_tensors()
         self._input = self._interpreter.get_input_details()[0]["index"]
         self._outputs = [output["index"] for output in self._interpreter.get_output_details()]

@@ -15,6 +15,7 @@ from doorward.reasons import Reason
 _CROP_PX = 64
 _INNER_SHARE = 0.66  # of the face's side: eyes, nose and mouth, without hair or backdrop
 _GRAIN_IN_FINE_BAND = 0.3  # the variance that white noise leaves there, for a grain of 1
+_BURNT_LEVEL = 245
 _CHEEKS = (234, 454)
 _BROW_AND_CHIN = (10, 152)
 
@@ -40,6 +41,7 @@ class Clarity:
     # The level, out of 255, of the brightest spots in the strongest colour. Eyes and highlights
     # keep it high on dark skin in good light, which the mean level would not.
     highlight: float
+    burnt_share: float  # of the face, where it is white with too much light
     signal_to_noise: float  # the contrast of the features over the grain
     sharpness: float  # the contrast of fine features over that of coarse ones
     turn_degrees: float  # away from the camera
@@ -58,6 +60,7 @@ class Clarity:
         return cls(
             side_px=box.side_px,
             highlight=_quantile(np.maximum(np.maximum(crop[..., 0], crop[..., 1]), crop[..., 2]), 0.98),
+            burnt_share=np.count_nonzero(grey >= _BURNT_LEVEL) / grey.size,
             signal_to_noise=math.sqrt(coarse) / grain,
             sharpness=math.sqrt(max(fine - _GRAIN_IN_FINE_BAND * grain**2, 0) / (coarse + 1e-6)),
             turn_degrees=_turn_degrees(sighting),
@@ -70,6 +73,7 @@ class Clarity:
         damage = (
             265 / self.side_px**2
             + 0.4 / max(self.highlight, 1)
+            + 0.26 * self.burnt_share
             + 0.19 / max(self.signal_to_noise, 0.1)
             + 0.046 / max(self.sharpness, 0.1) ** 2
             + (self.turn_degrees / 90) ** 2
@@ -85,6 +89,11 @@ class Clarity:
         if self.sharpness < limits.sharpness:
             return Reason.BLURRED
         return Reason.NO_FACE if self.turn_degrees > limits.turn_degrees else None
+
+
+def is_too_dark(rgb: Pixels) -> bool:
+    """Whether nothing in the picture is bright enough to be a usable face."""
+    return _quantile(rgb[::8, ::8], 0.99) < AT_THE_DOOR.highlight
 
 
 def _quantile(values: Pixels | Floats, share: float) -> float:

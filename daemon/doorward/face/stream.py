@@ -8,11 +8,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from doorward.arrays import Floats
-from doorward.face.egm import EgmExpert, Graph
+from doorward.face.egm import EgmExpert, Graph, template_nodes
 from doorward.face.embedding import embed
 from doorward.face.mould import Portrait
 from doorward.face.networks import Networks
-from doorward.face.quality import AT_THE_DOOR, Clarity
+from doorward.face.quality import AT_THE_DOOR, Clarity, is_too_dark
 from doorward.face.tracker import FaceTracker, Sighting
 from doorward.media import Frame
 from doorward.reasons import Reason
@@ -67,11 +67,13 @@ class FaceStream:
         self._best: list[FaceProbe] = []  # of single frames, best first
         self._embeddings: list[tuple[float, Floats]] = []  # each with its quality
         self._crowded = self._swapped = False
+        self._all_dark = True  # of the frames before the first sight of a face
 
     def push(self, frame: Frame) -> Sighting | None:
         sighting = self._tracker.push(frame)
         if self._start_s is None:
             if sighting is None:
+                self._all_dark = self._all_dark and is_too_dark(frame.rgb)
                 return None
             self._start_s = frame.time_s
         while frame.time_s - self._start_s >= (len(self._problems) + 1) * WINDOW_S:
@@ -114,7 +116,9 @@ class FaceStream:
         due = not hurried and closed_s - self._embedded_s >= EMBEDDING_INTERVAL_S
         if self._with_embedding and (not self._embeddings or (due and self._would_keep(quality))):
             self._embedded_s = closed_s
-            if (embedding := embed(self._networks, shot.frame.rgb, shot.sighting)) is not None:
+            # The network errs differently on a mirror image, so taking turns steadies the mean.
+            mirrored = len(self._embeddings) % 2 == 1
+            if (embedding := embed(self._networks, shot.frame.rgb, shot.sighting, mirrored)) is not None:
                 self._embeddings.append((quality, embedding))
 
     def _would_keep(self, quality: float) -> bool:
@@ -124,14 +128,13 @@ class FaceStream:
         earlier = [probe.graph for probe in self._best if probe.graph]
         if not earlier:
             return False
-        nodes = np.mean([other.nodes for other in earlier], axis=0)[:, None]
-        return bool(self._egm.score(graph, nodes)[0] < self._same_face)
+        return bool(self._egm.score(graph, template_nodes(earlier)[:, None])[0] < self._same_face)
 
     def _problem(self) -> Reason | None:
         if self._crowded:
             return Reason.SEVERAL_FACES
         if not self._problems:
-            return Reason.NO_FACE
+            return Reason.TOO_DARK if self._all_dark else Reason.NO_FACE
         if self._swapped:
             return Reason.FACE_LOST
         # Otherwise one person could speak out of focus, and then hold up a sharp photo of another.

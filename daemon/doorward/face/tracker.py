@@ -65,9 +65,12 @@ class FaceTracker:
         search = frame.time_s - self._searched_s >= SEARCH_INTERVAL_S
         if search:
             self._searched_s = frame.time_s
-        sighting = self._last and self._settle(frame, self._last.box)
-        if sighting is None:
+        sighting = self._last and self._measure(frame, self._last.box)
+        if self._last is None or sighting is None:
             sighting = self._find(frame, everywhere=search)
+        elif _strays(sighting.box, self._last.box):
+            # After a jump, the landmarks take several frames to creep onto the face. The detector is surer.
+            sighting = self._find(frame, everywhere=search) or self._measure(frame, sighting.box)
         elif search:
             boxes = find_boxes(self._networks, frame.rgb, next(views(frame.rgb)))
             sighting = self._with_company(frame, sighting, boxes)
@@ -96,13 +99,7 @@ class FaceTracker:
     def _settle(self, frame: Frame, box: Box) -> Sighting | None:
         """Measure, and once more if the crop proves to be off the face, which biases the landmarks."""
         sighting = self._measure(frame, box)
-        if sighting is None:
-            return None
-        found = sighting.box
-        moved_px = (
-            math.dist(found.centre.tolist(), box.centre.tolist()) + abs(found.side_px - box.side_px) / 2
-        )
-        return sighting if moved_px < _SETTLED_SHARE * found.side_px else self._measure(frame, found)
+        return self._measure(frame, sighting.box) if sighting and _strays(sighting.box, box) else sighting
 
     def _measure(self, frame: Frame, box: Box) -> Sighting | None:
         placement = square(box.centre, box.side_px * _CROP_MARGIN, box.roll, LANDMARKER_SIDE_PX)
@@ -112,3 +109,8 @@ class FaceTracker:
             return None
         landmarks = to_picture(placement, mesh[:, :2] - 0.5).astype(np.float32)
         return Sighting(frame.time_s, landmarks, mesh[:, 2] * magnification(placement))
+
+
+def _strays(found: Box, expected: Box) -> bool:
+    moved_px = math.dist(found.centre.tolist(), expected.centre.tolist())
+    return moved_px + abs(found.side_px - expected.side_px) / 2 >= _SETTLED_SHARE * found.side_px

@@ -28,11 +28,11 @@ FACE_WIDTH_PX: dict[Recipe, float] = {"default": 48, "paper": 64}
 
 SETTINGS: dict[Recipe, Arrays] = {
     "default": {
-        "wavelengths_px": np.array([3.5, 5.0, 7.0, 10.0, 14.0]),
+        "wavelengths_px": np.array([3.0, 4.4, 6.5, 9.5]),
         "orientations": np.array(8),
-        "envelope": np.array(4.2),
+        "envelope": np.array(3.7),
         "normalise": np.array(True),
-        "stiffness": np.array(0.08),
+        "stiffness": np.array(0.25),
     },
     "paper": {
         "wavelengths_px": np.array([5.0, 7.0, 10.0]),
@@ -84,7 +84,7 @@ def _same_face(trials: Trials) -> Floats:
     """The score that frames of one attempt must reach against each other.
 
     They are far more alike than the genuine trials, which differ in light, pose and expression. So the
-    limit can stop all but one stranger in 10,000, unless that would refuse over half of those trials.
+    limit can stop all but one stranger in 1,000, unless that would refuse over half of those trials.
     """
     scores = trials.scores["egm"]
-    return np.array(min(np.quantile(scores[~trials.genuine], 0.9999), np.median(scores[trials.genuine])))
+    return np.array(min(np.quantile(scores[~trials.genuine], 0.999), np.median(scores[trials.genuine])))

@@ -12,8 +12,9 @@ from doorward.face.embedding import distances, room
 from doorward.face.mould import fit_pose
 from doorward_trainer.fitting.face.relief import depth_map, smoothed
 
-AXES = 16
-PATTERNS = 100
+AXES = 24
+PATTERNS = 200
+ODD_LENGTH = 1.5  # a jet this many times further from the mean than is usual counts half
 COHORT_PICTURES = 800
 
 
@@ -33,6 +34,8 @@ def plain_projection(filters: int) -> Arrays:
     return {
         "mean": np.zeros((grid.NODES, filters), np.float32),
         "axes": np.tile(np.eye(filters, dtype=np.float32), (grid.NODES, 1, 1)),
+        "size": np.array(filters),
+        "odd_lengths": np.full(grid.NODES, np.inf, np.float32),
         "node_weights": np.full(grid.NODES, grid.NODES**-0.5, np.float32),
         "patterns": np.zeros((0, grid.NODES * filters), np.float32),
     }
@@ -41,16 +44,20 @@ def plain_projection(filters: int) -> Arrays:
 def learn_projection(jets: Floats, people: Ints, orientations: int) -> Arrays:
     """Fisher's discriminant at each node, then patterns across nodes. `jets` is (shots, NODES, filters)."""
     # A face in a mirror is another face that could exist.
-    jets = np.concatenate([jets, _mirrored(jets, orientations)])
+    jets = np.concatenate([jets, mirrored(jets, orientations)])
     people = np.concatenate([people, -1 - people])
     mean = jets.mean(axis=0)
     of_person = _means_by_person(jets, people)
-    whitening = _whitening(_covariances(jets - of_person), ridge=0.05)
+    whitening = _whitening(_covariances(jets - of_person), ridge=0.2)
     ratios, directions = np.linalg.eigh(whitening.mT @ _covariances(of_person - mean) @ whitening)
-    weights = ratios.sum(axis=1) ** 0.8
+    weights = ratios.sum(axis=1) ** 0.7
+    axes = (whitening @ directions[..., ::-1]).astype(np.float32)
+    lengths = np.linalg.norm((jets - mean).transpose(1, 0, 2) @ axes, axis=2)
     part = {
         "mean": mean,
-        "axes": (whitening @ directions[..., : -AXES - 1 : -1]).astype(np.float32),
+        "axes": axes,
+        "size": np.array(AXES),
+        "odd_lengths": ODD_LENGTH * np.median(lengths, axis=1),
         "node_weights": (weights / np.linalg.norm(weights)).astype(np.float32),
     }
 
@@ -58,7 +65,7 @@ def learn_projection(jets: Floats, people: Ints, orientations: int) -> Arrays:
     whole = features.transpose(1, 0, 2).reshape(len(jets), -1)
     # Mostly what varies within a person, and a little of what whole groups of people share.
     _, spreads, patterns = randomized_svd(
-        whole - 0.75 * _means_by_person(whole, people), PATTERNS, n_iter=3, random_state=0
+        whole - 0.85 * _means_by_person(whole, people), PATTERNS, n_iter=2, random_state=0
     )
     ignored = 1 - (spreads[-1] / spreads) ** 2
     return {
@@ -81,7 +88,7 @@ def learn_embedding_space(embeddings: Floats, people: Ints) -> Arrays:
     }
 
 
-def _mirrored(jets: Floats, orientations: int) -> Floats:
+def mirrored(jets: Floats, orientations: int) -> Floats:
     laid_out = jets.reshape(len(jets), grid.ROWS, grid.COLUMNS, -1, orientations)
     return laid_out[:, :, ::-1][..., -np.arange(orientations)].reshape(jets.shape)
 

@@ -27,7 +27,7 @@ MIN_PEOPLE = 12
 # More would cost time and memory, and add little.
 MAX_PEOPLE = 300
 PICTURES_EACH = 2
-CARELESSNESS = (0.3, 1.0)  # one shot as at enrolment, and one as in passing
+CARELESSNESS = (0.3, 0.6, 1.0)  # from a shot as at enrolment to one as in passing
 GLASSES_SHARE = 0.2
 _VIDEO_INTERVAL_S = 1.0
 
@@ -72,7 +72,8 @@ def _shoot_person(networks: Networks, with_embedding: bool, numbered: tuple[int,
             # The same pair in both pictures.
             dressed = [sitter.with_glasses(np.random.default_rng((person, number))) for sitter in sitters]
         for (picture, sitter), carelessness in itertools.product(enumerate(dressed), CARELESSNESS):
-            rgb = sitter.shoot(camera, carelessness, random)
+            today = sitter.on_another_day(random) if random.random() < carelessness else sitter
+            rgb = today.shoot(camera, carelessness, random)
             if (sighting := FaceTracker(networks).push(Frame(0.0, rgb))) is None:
                 continue
             clarity = Clarity.measure(rgb, sighting)

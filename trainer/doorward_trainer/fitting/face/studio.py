@@ -1,5 +1,7 @@
 """New pictures of a face from one photo: turned, relit, and taken by a door's kind of camera."""
 
+import math
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -14,8 +16,17 @@ from doorward_trainer.fitting.face.relief import depth_map, smoothed
 
 SIDE_PX = 256
 FACE_PX = 150
+HARD_LIGHT_SHARE = 0.4  # of the most careless shots
 _EYE_CORNERS = ((33, 133), (362, 263))
 _TEMPLES = (127, 356)
+_BEARD = (58, 207, 2, 427, 288, 365, 152, 136)  # its outline
+_LIPS = (61, 39, 0, 269, 291, 405, 17, 181)
+_BROWS_AND_EYES = (
+    (70, 105, 107, 55, 52),
+    (300, 334, 336, 285, 282),
+    (130, 29, 28, 243, 23),
+    (359, 259, 258, 463, 253),
+)
 
 
 @dataclass(frozen=True)
@@ -87,10 +98,30 @@ class Sitter:
         )
         return replace(self, rgb=drawn)
 
+    def on_another_day(self, random: np.random.Generator) -> Self:
+        """A studio's photos are minutes apart, so they would teach that hair, stubble and make-up last."""
+        stubble = smoothed(self._inside([_BEARD]) * (1 - self._inside([_LIPS])), 3)
+        stubble *= 1 + 0.3 * _blotches(90, 1, random)
+        make_up = [smoothed(self._inside(outlines), 1.5) for outlines in ([_LIPS], _BROWS_AND_EYES)]
+        darkening = sum(random.normal(0.03, 0.12) * area for area in (stubble, *make_up))
+        hair = smoothed(1 - self._inside([range(len(self.landmarks))]), 8)[..., None] ** 2
+        down, across = np.indices((SIDE_PX, SIDE_PX), np.float32)
+        source = np.dstack([across, down]) + 6 * hair * _blotches(6, 2, random)
+        combed = _sampled(np.asarray(self.rgb * np.exp(-darkening)[..., None], np.float32), source)
+        return replace(self, rgb=combed.clip(0, 255).astype(np.uint8))
+
+    def _inside(self, outlines: Iterable[Sequence[int]]) -> Floats:
+        mask = np.zeros((SIDE_PX, SIDE_PX), np.float32)
+        for outline in outlines:
+            cv2.fillConvexPoly(mask, cv2.convexHull(self.landmarks[list(outline)].astype(np.int32)), (1,))
+        return mask
+
     def shoot(self, camera: Camera, carelessness: float, random: np.random.Generator) -> Pixels:
         """A picture. `carelessness`, from 0 to 1, scales how far pose, light and steadiness stray."""
         lamp = camera.lamp + random.normal(0, 0.2 + 0.6 * carelessness, 2)
-        scene = self.rgb * self._shading(lamp, random)[..., None]
+        scene: Floats = self.rgb * self._shading(lamp, random)[..., None]
+        if random.random() < HARD_LIGHT_SHARE * carelessness:
+            scene = self._in_hard_light(scene, lamp, random)
         if random.random() < 0.6:
             scene = _with_backdrop(scene, random)
         yaw, pitch, roll = np.radians(random.uniform(-1, 1, 3) * [28, 16, 12]) * (0.4 + 0.6 * carelessness)
@@ -104,6 +135,26 @@ class Sitter:
         shading /= np.maximum(self.normals[..., 2], 0.5) ** random.uniform(0, 1)
         shading *= np.exp(0.12 * _blotches(5, 1, random) - random.uniform(-0.01, 0.05) * self.hollows)
         return np.asarray(0.8 * shading / np.quantile(shading[80:176:4, 80:176:4], 0.8), np.float32)
+
+    def _in_hard_light(self, scene: Floats, lamp: Floats, random: np.random.Generator) -> Floats:
+        """Sun or a bare bulb: the skin shines, and the nose, the brows and a roof's edge cast shadows."""
+        blocked = np.zeros_like(self.depth)
+        for rise_px in (4, 8, 14, 22):
+            towards_lamp = np.column_stack([np.eye(2), -rise_px * lamp])
+            there = cv2.warpAffine(
+                self.depth, towards_lamp, self.depth.shape, borderMode=cv2.BORDER_REPLICATE
+            )
+            blocked = np.maximum(blocked, (self.depth - there - rise_px) / 2 + 0.5)
+        down, across = np.indices((SIDE_PX, SIDE_PX), np.float32) - SIDE_PX / 2
+        angle = random.uniform(0, 2 * math.pi)
+        edge = (
+            across * math.cos(angle) + down * math.sin(angle) - random.uniform(-20, 100)
+        ) / random.uniform(2, 25)
+        lit = 1 - np.maximum(blocked, edge).clip(0, 1)
+        halfway = unit(unit(np.array([*lamp, 1], np.float32)) + np.array([0, 0, 1], np.float32))
+        shine = random.uniform(0, 45) * np.maximum(self.normals @ halfway, 0) ** 30 * lit
+        shaded = scene * (random.uniform(0.9, 1.5) * (1 - random.uniform(0.2, 0.65) * (1 - lit)))[..., None]
+        return np.asarray(shaded + shine[..., None], np.float32)
 
     def _turned(
         self, scene: Floats, yaw: float, pitch: float, roll: float, random: np.random.Generator
@@ -129,7 +180,10 @@ def _with_backdrop(scene: Floats, random: np.random.Generator) -> Floats:
     """A studio's plain wall would let the models trust what lies beside the head."""
     down, across = (np.indices((SIDE_PX, SIDE_PX), np.float32) - SIDE_PX / 2) / FACE_PX
     outside = np.clip((np.hypot(across / 0.5, (down + 0.08) / 0.7) - 1) * 20, 0, 1)[..., None]
-    backdrop = random.uniform(20, 200) * np.exp(0.35 * _blotches(int(random.integers(3, 20)), 1, random))
+    # Blotches that are much longer one way than the other pass for boards, bricks and railings.
+    cells = np.exp(random.uniform(1, 3.7, 2)).astype(int)
+    pattern = _enlarged(random.standard_normal(cells, np.float32), cv2.INTER_CUBIC)
+    backdrop = random.uniform(20, 200) * np.exp(0.35 * pattern)
     return np.asarray(scene + outside * (backdrop[..., None] - scene), np.float32)
 
 
@@ -140,11 +194,8 @@ def _exposed(scene: Floats, camera: Camera, carelessness: float, random: np.rand
     blurred = cv2.GaussianBlur(scene, (0, 0), sigmaX=blur_x, sigmaY=blur_y)
     image = cv2.resize(blurred, (side_px, side_px), interpolation=cv2.INTER_AREA)
     exposure = camera.exposure * np.exp(random.normal(0, 0.1 + 0.25 * carelessness))
-    image = (
-        cv2.pow(np.maximum(image / 255, 0), camera.gamma)
-        * np.float32(255 * exposure)
-        * np.float32(camera.tint)
-    )
+    gains = np.asarray(255 * exposure * np.array(camera.tint), np.float32)
+    image = cv2.pow(np.maximum(image / 255, 0), camera.gamma) * gains
     image += camera.noise * random.standard_normal((side_px, side_px, 1), np.float32)
     pixels = np.clip(image, 0, 255).astype(np.uint8)
     stored = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY if camera.grey else cv2.COLOR_RGB2BGR)

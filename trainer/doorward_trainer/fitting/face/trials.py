@@ -43,11 +43,9 @@ def _at_one_door(part: Arrays, shots: Sequence[Shot], networks: Networks) -> Ite
         for shot in shots
     ]
     for enrolled_picture in range(PICTURES_EACH):
-        # Half of the galleries hold one careful shot of each person, and the others two shots.
-        careful_only = (shots[0].camera + enrolled_picture) % 2 == 0
         enrolments = defaultdict(list)
         for shot, probe in zip(shots, probes, strict=True):
-            if shot.picture == enrolled_picture and (shot.careful or not careful_only):
+            if shot.picture == enrolled_picture:
                 enrolments[shot.person].append(probe)
         if not enrolments:
             continue
