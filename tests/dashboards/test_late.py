@@ -71,6 +71,14 @@ def test_a_backlog_goes_once_in_order_even_across_restarts(store, broker, client
     assert not any(message.retain for message in client.messages if "late" in message.topic)
 
 
+def test_a_power_cut_does_not_repeat_a_backlog(store, broker, tmp_path):
+    decide(store)
+    with closing(Teller(store, broker.port)) as teller:
+        teller.catch_up()
+    with closing(Store(tmp_path, AuditSettings(max_megabytes=0.5), Clock(ClockSettings()))) as on_disk:
+        assert on_disk.note("told") == 1
+
+
 def test_what_vanished_into_a_dead_connection_is_sent_late(store, broker, client):
     with closing(Teller(store, broker.port)) as teller:
         broker.freeze()

@@ -9,7 +9,7 @@ import json
 import shutil
 import sqlite3
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from itertools import takewhile
 from pathlib import Path
@@ -62,6 +62,7 @@ class Store:
         self._clock = clock
         self._max_pages = round(settings.max_megabytes * 2**20 / _PAGE_BYTES)
         self._unwritable = False
+        self._jotted: dict[str, object] = {}
         if not self.path.exists():
             self.path.touch(mode=0o600)
         with self._explained():
@@ -80,16 +81,25 @@ class Store:
             self._reserve()
 
     def close(self) -> None:
+        with suppress(StoreError):
+            self.flush()
         self._database.close()
 
     def note(self, name: str) -> Any:  # noqa: ANN401
+        if name in self._jotted:
+            return self._jotted[name]
         with self._explained():
             row = self._database.execute("SELECT value FROM notes WHERE name = ?", (name,)).fetchone()
         return json.loads(row[0]) if row else None
 
-    def set_note(self, name: str, value: object) -> None:
+    def jot(self, name: str, value: object) -> None:
+        """Set a note that is not worth a write of its own. It is saved with the next record, or `flush`."""
+        self._jotted[name] = value
+
+    def flush(self) -> None:
         with self._explained():
-            self._database.execute("INSERT OR REPLACE INTO notes VALUES (?, ?)", (name, json.dumps(value)))
+            self._save(self._jotted)
+        self._jotted.clear()
 
     def write(self, event: str, details: Mapping[str, object], notes: Mapping[str, object] = {}) -> str:
         """Append a record and set `notes`, all or nothing, durably. Returns the record's time."""
@@ -106,10 +116,8 @@ class Store:
                 "INSERT INTO audit VALUES (?, ?, ?, ?, ?)",
                 (number, time_s, body, previous, chain_hash(number, body, previous)),
             )
-            self._database.executemany(
-                "INSERT OR REPLACE INTO notes VALUES (?, ?)",
-                [(name, json.dumps(value)) for name, value in notes.items()],
-            )
+            self._save({**self._jotted, **notes})
+        self._jotted.clear()
         self._unwritable = False
         return stamp
 
@@ -134,6 +142,10 @@ class Store:
         return alarms | (
             {"disk-full"} if shutil.disk_usage(self.path.parent).free < LOW_DISK_BYTES else set()
         )
+
+    def _save(self, notes: Mapping[str, object]) -> None:
+        rows = [(name, json.dumps(value)) for name, value in notes.items()]
+        self._database.executemany("INSERT OR REPLACE INTO notes VALUES (?, ?)", rows)
 
     def _select(self, clause: str, *values: int) -> list[Entry]:
         with self._explained():

@@ -34,6 +34,7 @@ class LateNews:
         self._sent_live: set[tuple[object, ...]] = set()
         self._awaited: tuple[bytes, int] | None = None  # a ping, and the last record that it vouches for
         self._returned = b""
+        self._caught_up = False  # late news has gone out since the note was last saved
         broker.subscribe(f"{broker.root}/ping", self._on_ping)
 
     def sent_live(self, event: str, content: Mapping[str, object], connection: int) -> None:
@@ -47,7 +48,11 @@ class LateNews:
         with suppress(StoreError):
             if self._awaited and self._awaited[0] == self._returned:
                 self._told, self._awaited = self._awaited[1], None
-                self._store.set_note(_NOTE, self._told)
+                self._store.jot(_NOTE, self._told)
+                # A power cut then repeats one attempt at most, never a backlog.
+                if self._caught_up:
+                    self._caught_up = False
+                    self._store.flush()
             if self._connection and not self._awaited and time.monotonic() >= self._due_s:
                 self._send(list(islice(self._store.entries(after=self._told), _BATCH)))
 
@@ -71,6 +76,7 @@ class LateNews:
             if not self._broker.send(f"{self._broker.root}/{topic}", late.model_dump_json().encode()):
                 self._due_s = float("inf")  # until the next connection
                 return
+        self._caught_up |= bool(missed)
         self._sent_live.difference_update(_identity(dict(late)) for late in news)
         self._awaited = secrets.token_hex(8).encode(), entries[-1].number
         self._broker.send(f"{self._broker.root}/ping", self._awaited[0])
