@@ -9,7 +9,7 @@ import pytest
 
 from doorward.errors import DoorwardError
 from doorward_trainer.broker.certificates import Identity
-from doorward_trainer.console import logins
+from doorward_trainer.console import sessions
 from doorward_trainer.console.server import Listener, serving
 from tests.faults.scripted import ADA
 from tests.trainer.console.conftest import PASSWORD
@@ -65,8 +65,8 @@ def test_a_session_ends(visit, operator, monkeypatch, ending):
         case "new password":
             operator.run("login", "add", "Kim", typed="another secret\n" * 2)
         case "age":
-            later = logins.time.time() + logins.SESSION_LIFE_S
-            monkeypatch.setattr(logins.time, "time", lambda: later)
+            later = sessions.time.time() + sessions.SESSION_LIFE_S
+            monkeypatch.setattr(sessions.time, "time", lambda: later)
     assert visit.get("/").location == "/login"
 
 

@@ -13,8 +13,8 @@ from doorward.errors import DoorwardError
 from doorward_trainer.console.desk import Desk
 from doorward_trainer.console.enrolments import Enrolments
 from doorward_trainer.console.guard import Guard
-from doorward_trainer.console.logins import Sessions
 from doorward_trainer.console.pages import audit, doors, people
+from doorward_trainer.console.sessions import Sessions
 from doorward_trainer.console.wording import EXPERT_NAMES, REASONS
 from doorward_trainer.records.copy import LOG_FAULTS
 from doorward_trainer.records.search import other_fields

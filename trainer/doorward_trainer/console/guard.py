@@ -9,7 +9,7 @@ from flask import Flask, abort, g, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 from flask.wrappers import Response
 
-from doorward_trainer.console.logins import Session, Sessions, TooManyFailuresError
+from doorward_trainer.console.sessions import Session, Sessions, TooManyFailuresError
 from doorward_trainer.records.copy import AuditCopy
 
 _HEADERS = {

@@ -66,7 +66,7 @@ def _furnish(folder: Path, port: int) -> dict[str, Path]:
 def _keep_ringing(porches: Mapping[str, Porch]) -> None:
     rng = np.random.default_rng()
     ada, bo, stranger = (partial(person.say, rng=rng) for person in (ADA, BO, STRANGER))
-    recording = list(ada(("1", "1", "1", "1")))  # No door asks for these.
+    recording = list(ada(("4", "7", "2", "9")))
     programme: list[tuple[str, Visitor]] = [
         (FRONT, ada),
         (FRONT, stranger),

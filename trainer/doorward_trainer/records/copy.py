@@ -13,8 +13,8 @@ from doorward.door.store import Entry, chain_hash
 from doorward.errors import DoorwardError
 from doorward.link.messages import plausible
 from doorward.settings.door import AuditSettings
+from doorward_trainer.records import RECORDS_FOLDER
 
-RECORDS_FOLDER = "console"
 # In the `door` column: something done at the site, not at a door. No door can have this name.
 SITE = ""
 # The events with which the copy reports what it finds wrong with a door's log.
