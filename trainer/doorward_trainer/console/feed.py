@@ -66,7 +66,6 @@ class Feed:
 
     def close(self) -> None:
         self._client.on_disconnect = None
-        self._client.disable_logger()  # paho may complain of the connection that we close
         self._client.disconnect()
         self._client.loop_stop()
 
