@@ -58,7 +58,7 @@ def test_a_template_is_small_and_survives_storage(experts):
     probe = photographed(experts, scene(ADA))
     template = experts.enrol([probe] * 10)
     stored = encode_arrays(template)
-    assert len(stored) < 6_000
+    assert len(stored) < 5_000
     np.testing.assert_equal(dict(decode_arrays(stored, "template")), template)
 
 

@@ -12,7 +12,7 @@ from doorward.face.embedding import distances, room
 from doorward.face.mould import fit_pose
 from doorward_trainer.fitting.face.relief import depth_map, smoothed
 
-AXES = 24
+AXES = 16
 PATTERNS = 200
 ODD_LENGTH = 1.5  # a jet this many times further from the mean than is usual counts half
 COHORT_PICTURES = 800
