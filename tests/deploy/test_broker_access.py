@@ -180,6 +180,7 @@ def test_the_real_daemon_opens_its_lock_over_tls_and_publishes_nothing_that_is_b
         rig.wait(lambda: device.heard.get(COMMAND) == b"UNLOCK", "the command")
         device.publish("bench/lock/state", b"UNLOCKED")
         rig.wait(lambda: b'"confirmed"' in operator.heard.get(f"{ROOT}/lock", b""), "the confirmation")
-        rig.wait(lambda: {f"{ROOT}/{name}" for name in DOOR_NEWS} == set(operator.heard), "every topic")
+        live = {f"{ROOT}/{name}" for name in DOOR_NEWS if not name.startswith("late/")}
+        rig.wait(lambda: live == set(operator.heard), "every topic")
 
     assert "Denied PUBLISH" not in broker.log

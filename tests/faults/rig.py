@@ -59,6 +59,7 @@ class Rig:
         self.environment = {"CLOCK_OFFSET_FILE": str(folder / "offset"), "PATIENT": "1"}
         self.site_key, self.serial = Ed25519PrivateKey.generate(), 0
         (folder / "site.pub").write_text(encode_public_key(self.site_key.public_key()))
+        self._release_folder, self._pairing = folder / "release", {}
         self.move_clock(0)
         self.release()
         self.configure()
@@ -83,7 +84,7 @@ class Rig:
         templates = dict.fromkeys(members, encode_template(template or {"face": {"x": np.zeros(1)}}))
         pack = (pack or Pack("default", {})).encode()
         write_release(
-            self.folder / "release",
+            self._release_folder,
             self.site_key,
             roster,
             pack=pack,
@@ -110,7 +111,16 @@ class Rig:
             "clock": {"trust": "always"},
             "audit": {"max_megabytes": 0.25},
         }
-        self.config.write_text(toml(settings | changes))
+        self.config.write_text(toml(settings | self._pairing | changes))
+
+    def pair(self):
+        """Run as an installed door does, with its updater, on a release as a push would have left it."""
+        site = {"id": "5" * 16, "key": encode_public_key(self.site_key.public_key()), "door_id": "d" * 16}
+        self._pairing = {"site": site, "release": None, "site_key": None}
+        self._release_folder = self.folder / "state" / "release"
+        self._release_folder.parent.mkdir()
+        self.release()
+        self.configure()
 
     def keep_real_deadlines(self):
         self.environment["PATIENT"] = ""

@@ -149,10 +149,14 @@ def junk():
     "lock", [{"kind": "shelly", "prefix": "relay"}, {"kind": "doorward", "name": "gate"}]
 )
 def test_junk_on_every_subscribed_topic_changes_nothing(door, lock):
-    door.start(lock=lock, triggers=[{"topic": "porch/bell", "field": "action", "equals": "ring"}])
+    door.pair()
+    door.start(
+        lock=lock, home_assistant={}, triggers=[{"topic": "porch/bell", "field": "action", "equals": "ring"}]
+    )
     before = door.wait_for_state("ready"), door.audit()
+    door.wait(lambda: door.client.payloads(f"{ROOT}/receipt"), "its second connection")
     topics = door.broker.subscriptions("doorward-v1-front")
-    assert len(topics) >= 7
+    assert len(topics) >= 11
 
     for topic in topics:
         for payload in junk():

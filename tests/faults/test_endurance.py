@@ -24,6 +24,11 @@ ATTEMPTS = int(os.environ.get("DOORWARD_ATTEMPTS", "0"))
 pytestmark = pytest.mark.skipif(not Path("/proc").is_dir(), reason="reads /proc")
 
 
+@pytest.fixture(autouse=True)
+def _paired(door):
+    door.pair()
+
+
 def test_kills_at_random_moments_lose_no_decision_and_corrupt_nothing(door):
     chance = random.Random(9)
     door.configure(throttle=LENIENT | {"pause_s": 1}, audit={"max_megabytes": 8})

@@ -173,7 +173,6 @@ class Building:
             if door.process:
                 door.process.kill()
                 door.process.wait()
-                print(f"--- {door.name}\n{door.log}")
         self._actors.shutdown()
         if self.broker:
             self.broker.close()
@@ -235,12 +234,16 @@ class Building:
         people = json.loads(self.operator.run("people", "--json"))
         return next(person["id"] for person in people if person["name"] == name)
 
+    def later(self, work, *arguments):
+        """Off the network thread, which must not wait for the broker."""
+        self._actors.submit(work, *arguments)
+
     def _on_message(self, message):
         for door in self.doors.values():
             if message.topic == f"{door.root}/prompt" and door.visitor:
-                self._actors.submit(self._answer, door, json.loads(message.payload))
+                self.later(self._answer, door, json.loads(message.payload))
             elif message.topic == f"locks/{door.name}/set":
-                self._actors.submit(self.wire.publish, f"locks/{door.name}/state", b"UNLOCKED")
+                self.later(self.wire.publish, f"locks/{door.name}/state", b"UNLOCKED")
 
     def _answer(self, door, prompt):
         drop(door.folder / "visits", prompt["attempt"], door.visitor(tuple(prompt["digits"])))

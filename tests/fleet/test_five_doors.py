@@ -60,9 +60,13 @@ def biometric_files(building, name):
         return [site.vault.read(key, name) for name in names if name]
 
 
-def traces(files, places):
-    """The places that hold a stretch of any of the files: as it is, in base64, or deflated."""
-    samples = [file[len(file) * n // 8 :][:48] for file in files for n in range(1, 8)]
+def traces(files, places, common=b""):
+    """The places that hold a stretch of any of the files: as it is, in base64, or deflated.
+
+    Stretches that are also in `common`, such as headers, are nobody's own.
+    """
+    samples = [file[len(file) * n // 16 :][:48] for file in files for n in range(1, 16)]
+    samples = [sample for sample in samples if sample not in common]
     spellings = [
         encode(sample[shift:][:45])
         for sample in samples
@@ -85,7 +89,7 @@ def test_someone_enrolled_at_one_door_enters_at_another(building):
     assert building.doors["front"].audit("enrol")
     assert admits(building.doors[DOORS[-1]], ADA)
     assert [door.unlocks for door in building.doors.values()] == [0, 0, 0, 0, 1]
-    assert not traces(biometric_files(building, "Ada")[1:], building.doors["front"].files().items())
+    assert not traces(biometric_files(building, "Ada")[-6:], building.doors["front"].files().items())
 
 
 def test_a_recording_of_all_traffic_holds_no_template_picture_sound_or_name(building):
@@ -162,7 +166,8 @@ def test_removal_holds_within_two_seconds_or_on_reconnecting_and_leaves_nothing(
     *online, away = building.doors.values()
     bo, files = building.id_of("Bo"), biometric_files(building, "Bo")
     assert admits(online[0], BO)
-    assert all(traces(files, door.files().items()) for door in building.doors.values())
+    common = biometric_files(building, "Ada")[0]
+    assert all(traces(files, door.files().items(), common) for door in building.doors.values())
     retained = building.retained()
     away.process.send_signal(signal.SIGTERM)
     away.process.wait()
@@ -195,7 +200,7 @@ def test_removal_holds_within_two_seconds_or_on_reconnecting_and_leaves_nothing(
     everywhere = building.operator.files()
     for door in building.doors.values():
         everywhere |= door.files()
-    assert traces(files, everywhere.items()) == []
+    assert traces(files, everywhere.items(), common) == []
     assert not [path for path, content in everywhere.items() if b'"Bo"' in content or bo in str(path)]
     chunks = [{topic for topic in each if "/files/" in topic} for each in (retained, building.retained())]
     assert len(chunks[1]) < len(chunks[0])

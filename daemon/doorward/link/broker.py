@@ -28,6 +28,9 @@ MAX_PAYLOAD_BYTES = 16_384
 KEEPALIVE_S = 10
 
 log = logging.getLogger(__name__)
+_paho_log = logging.getLogger("paho")
+# paho 2.2 logs this as an error at every retry, and at its own goodbye.
+_paho_log.addFilter(lambda record: not record.getMessage().startswith("Client is not connected"))
 
 
 @dataclass(frozen=True)
@@ -201,8 +204,9 @@ class Broker:
 
     def _unreachable(self) -> str:
         host, port = self._settings.address
-        cure = ", with a certificate for that name from the CA given" if self._settings.tls else ""
-        return f"Cannot reach the broker at {host}:{port}. Check broker.host and port, and that it is running{cure}."
+        fault = f"Cannot reach the broker at {host}:{port}. Check its address, and that it is running."
+        cure = " Its certificate must be for that name, and signed by broker.ca or broker.ca_file."
+        return fault + cure if self._settings.tls else fault
 
     def _complain(self, fault: str) -> None:
         # Once only: a line for each retry would wear out an SD card.
@@ -215,7 +219,7 @@ def mqtt_client(settings: BrokerSettings, name: str) -> Client:
     client = Client(CallbackAPIVersion.VERSION2, client_id=name, clean_session=True)
     client.reconnect_delay_set(1, 4)
     client.suppress_exceptions = True
-    client.enable_logger(logging.getLogger("paho"))
+    client.enable_logger(_paho_log)
     if settings.username:
         client.username_pw_set(settings.username, settings.password)
     if settings.tls:

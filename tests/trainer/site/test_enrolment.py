@@ -204,7 +204,7 @@ def test_rebuilding_adopts_a_new_pack_and_network_with_no_new_enrolment(
     assert Networks.load(after.networks_folder).has_embedding
     assert after.model.templates.keys() == before.model.templates.keys()
     assert after.model.templates != before.model.templates
-    assert len(list(home.folder.glob("models/*"))) == 1
+    assert len(list(home.folder.glob("models/*"))) == 2  # with those that `rollback` returns to
     assert at_the_door(home, ADA) == Reason.NOT_LIVE  # which is said only of someone recognised
 
 

@@ -7,8 +7,8 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from doorward.capture.files import MemoryFile
 from doorward.door.ports import LockOutcome
 from doorward.errors import DoorwardError
 from doorward.formats.protocol import Action, ReplyKind
@@ -21,10 +21,12 @@ from doorward_trainer.fleet.conversation import DoorLine
 from doorward_trainer.fleet.login import operator_login
 from doorward_trainer.fleet.rollout import DoorStatus, door_status, offered_keys, printable
 from doorward_trainer.fleet.upload import Inventory, Progress, Upload, last_pushed, read_inventory
-from doorward_trainer.site.clips import DIGITS_IN_TAKE, Clip, enrolment_prompts
-from doorward_trainer.site.folder import Site
 from doorward_trainer.site.keys import SiteKeys
 from doorward_trainer.site.state import SiteState, site_file
+
+if TYPE_CHECKING:  # Listing the doors must not wait for the decoders and the runtimes to load.
+    from doorward_trainer.site.clips import Clip
+    from doorward_trainer.site.folder import Site
 
 BROKER_WITHIN_S = 10.0
 # A door that has not seen an offer by then never will. One that has may be silent while it tests a model.
@@ -78,10 +80,10 @@ class Fleet:
     def doors(self) -> list[DoorStatus]:
         return self._statuses(self._state())
 
-    def inventory(self, site: Site) -> Inventory | None:
+    def inventory(self, site: "Site") -> Inventory | None:
         return read_inventory(site, self._heard.get(f"{self._broker.root}/inventory", b""))
 
-    def publish(self, site: Site, progress: Progress | None = None, *, again: bool = False) -> list[str]:
+    def publish(self, site: "Site", progress: Progress | None = None, *, again: bool = False) -> list[str]:
         """Pair new doors and offer every door its release. Returns the names of those just paired.
 
         `again` sends even the files that the broker should have.
@@ -155,8 +157,11 @@ class Fleet:
         by: str,
         pace: float = 1.0,
         progress: Callable[[str], None] | None = None,
-    ) -> list[Clip]:
+    ) -> list["Clip"]:
         """Have the door guide whoever stands there through an enrolment."""
+        from doorward.capture.files import MemoryFile
+        from doorward_trainer.site.clips import DIGITS_IN_TAKE, Clip, enrolment_prompts
+
         prompts = enrolment_prompts(DIGITS_IN_TAKE, random.SystemRandom())
         videos = []
         for kind, body in self._ask(keys, door, by, "enrol", REPLY_WITHIN_S, prompts=prompts, pace=pace):
@@ -231,7 +236,7 @@ class Fleet:
         self._heard[message.topic] = message.payload
 
 
-def _releases_are_whole(site: Site) -> bool:
+def _releases_are_whole(site: "Site") -> bool:
     """A crash may have come between the site's change and its releases."""
     with suppress(DoorwardError):
         folders, key = set(map(site.release_for, site.state.doors)), site.keys.signing.public_key()

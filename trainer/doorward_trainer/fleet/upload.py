@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from pydantic import Field, StringConstraints
 
@@ -19,8 +19,10 @@ from doorward.formats.signing import SignedDocument
 from doorward.link.broker import Broker
 from doorward.link.site_topics import chunk_topic
 from doorward.link.topics import door_root
-from doorward_trainer.site.folder import Site
 from doorward_trainer.site.state import DoorRecord
+
+if TYPE_CHECKING:
+    from doorward_trainer.site.folder import Site
 
 PUSHED_FILE = "pushed"
 # Sent between two round trips. It bounds what waits in memory, and what an interruption loses.
@@ -47,7 +49,7 @@ class Inventory(SignedDocument):
     retired: dict[RandomId, str]
 
 
-def read_inventory(site: Site, signed: bytes) -> Inventory | None:
+def read_inventory(site: "Site", signed: bytes) -> Inventory | None:
     with suppress(DoorwardError):
         return Inventory.verify(signed, site.keys.public_keys, "The inventory")
     return None
@@ -74,7 +76,7 @@ class _File:
 class Upload:
     """Rosters and offers go first, so that no large file delays a removal."""
 
-    def __init__(self, broker: Broker, site: Site, held: Inventory | None, *, again: bool) -> None:
+    def __init__(self, broker: Broker, site: "Site", held: Inventory | None, *, again: bool) -> None:
         self._broker = broker
         self._site = site
         self._connection = broker.connections

@@ -17,6 +17,8 @@ from doorward_trainer.site.folder import PREVIOUS_RELEASE_FOLDER, RELEASE_FOLDER
 from doorward_trainer.site.keys import seal, stretched, unseal
 
 _HEADER = b"doorward-backup 1\n"
+# A restore must not revive a login, which can unlock. SQLite's side files come and go while it runs.
+_LEFT_OUT = ("console/logins.json", "*.db-wal", "*.db-shm")
 _SALT_BYTES = 16
 _LENGTH_BYTES = 4
 _MAX_RECORD_BYTES = 2**30
@@ -62,7 +64,7 @@ def _files(site: Path, folder: Path) -> Iterator[Path]:
     """Not the releases, which follow from the rest, nor the state of a door that runs in here."""
     derived = (site / RELEASE_FOLDER, site / PREVIOUS_RELEASE_FOLDER)
     for path in sorted(folder.iterdir()):
-        if path.is_file():
+        if path.is_file() and not any(map(path.relative_to(site).match, _LEFT_OUT)):
             yield path
         elif path.is_dir() and path not in derived and not (path / STORE_FILE).exists():
             yield from _files(site, path)
