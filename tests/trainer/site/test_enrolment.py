@@ -22,6 +22,9 @@ from doorward_trainer.demo.speech import say
 from doorward_trainer.networks import fetch
 from doorward_trainer.site import guided
 from doorward_trainer.site.clips import Clip
+from doorward_trainer.site.enrolment import rebuild
+from doorward_trainer.site.folder import open_site
+from doorward_trainer.site.state import DoorRecord
 
 ORDERS = ("1804693725", "3504718962", "7453029681")
 RNG = np.random.default_rng
@@ -231,3 +234,27 @@ def test_a_guided_take_is_repeated_until_it_is_usable(home, capsys):
         guided.record_clips(
             verifier, lambda _: [Frame(0.0, face_of(BO)), Sound(0.0, np.zeros(16_000, np.float32))]
         )
+
+
+@pytest.mark.parametrize("on_trial", [True, False])
+def test_someone_enrolled_after_a_rebuild_is_known_to_the_previous_pack_too(
+    home, tmp_path, monkeypatch, on_trial
+):
+    monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")
+    assert "no earlier pack" in home.refused("rollback")
+    before = home.release().pack
+    with open_site(home.folder) as site:
+        site.commit(site.state.changed(doors={"front": DoorRecord(id="d" * 16)} if on_trial else {}))
+        for edition in (2, 3)[: 1 + on_trial]:  # A pack that never left its trial is not returned to.
+            rebuild(site, dataclasses.replace(before, parts={**before.parts, "n": {"n": np.array(edition)}}))
+    monkeypatch.setattr("doorward_trainer.commands._site.pushing", lambda opening: opening)
+
+    home.run("enrol", "Bo", *stills(tmp_path, BO), "--consent")
+    if on_trial:
+        kept = home.release(home.folder / "release-previous")
+        assert (kept.pack.fingerprint, len(kept.templates)) == (before.fingerprint, 2)
+    home.run("rollback")
+
+    assert home.release().pack.fingerprint == before.fingerprint
+    assert at_the_door(home, BO) == Reason.NOT_LIVE
+    assert not (home.folder / "release-previous").exists()
