@@ -324,4 +324,4 @@ def align_chains(log_emissions: Floats) -> Ints:
     cells[-1] = (states - 1) * models + np.arange(models)
     for frame in range(frames - 1, 0, -1):
         cells[frame - 1] = cells[frame] - models * steps[frame].take(cells[frame])
-    return cells // models
+    return np.asarray(cells // models)

@@ -27,8 +27,10 @@ _REALIGNMENTS = 2
 # How many frames of a person's own the world's mean and variance count as.
 _MEAN_RELEVANCE = 5.0
 _VARIANCE_RELEVANCE = 30.0
+# The squared distance of a held-out speaker's state from the world's, as a share of its variance.
+_USUAL_DEPARTURE = 0.65
 # In reading digits, the weight of a person's own models beside the world's.
-_OWN_WEIGHT = 0.8
+_OWN_WEIGHT = 0.9
 _BAUM_WELCH_ROUNDS = 3
 # Three sayings cannot show how much a state varies, so it varies at least this share of the world's.
 _LEAST_VARIANCE = 0.5
@@ -65,11 +67,10 @@ class Client:
         world = probe.fits
         # In pauses the world's silence is the measure. In speech it is the person's own best state.
         best = np.maximum(emissions[known].max(axis=0), world.best + world.gap)
-        own = np.maximum(emissions - best, -WORST_FRAME)
+        own = np.clip(emissions - best, -WORST_FRAME, 0)
         if self.native:
-            own = np.where(known[:, None], _OWN_WEIGHT * own + (1 - _OWN_WEIGHT) * world.states, world.states)
-        else:
-            own[~known] = -WORST_FRAME
+            return Fits(_OWN_WEIGHT * own + (1 - _OWN_WEIGHT) * world.states, world.gap, best)
+        own[~known] = -WORST_FRAME
         return Fits(own, world.gap, best)
 
 
@@ -115,13 +116,22 @@ def adapt(
     )
     prior_means, prior_variances = world.pooled.means[:, 0], world.pooled.variances[:, 0]
     squares, sums, counts = np.split(moments, [prior_means.shape[1], -1], axis=1)
-    relevance = _MEAN_RELEVANCE if native else 1e-4
+    relevance = _mean_relevance(world, sums, counts) if native else 1e-4
     if not native:
         prior_variances = prior_variances.mean(axis=0)
     means = (sums + relevance * prior_means) / (counts + relevance)
     scatter = np.maximum(squares - 2 * means * sums + counts * means**2, 0)
     variances = (scatter + _VARIANCE_RELEVANCE * prior_variances) / (counts + _VARIANCE_RELEVANCE)
     return Client(native, means, variances, world.pooled.stay, counts[:, 0])
+
+
+def _mean_relevance(world: World, sums: Floats, counts: Floats) -> Floats:
+    """(word states, 1). The further a word is from the world's, as in an accent, the less that can teach."""
+    means, variances, frames = world.pooled.means[:, 0], world.pooled.variances[:, 0], counts[:, 0] + 1e-6
+    apart = np.mean((sums - counts * means) ** 2 / variances, axis=1) / frames
+    by_word = np.add.reduceat(apart, world.starts[:-1]) / np.add.reduceat(frames, world.starts[:-1])
+    shares = (_USUAL_DEPARTURE / np.maximum(by_word, _USUAL_DEPARTURE)) ** 2
+    return np.repeat(_MEAN_RELEVANCE * shares, np.diff(world.starts))[:, None]
 
 
 def retrain(

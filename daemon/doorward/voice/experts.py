@@ -1,7 +1,7 @@
 """The voice experts, the challenge and enrolment, for one pack."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -12,13 +12,15 @@ from doorward.reasons import ADVICE, Reason
 from doorward.voice import client as clients
 from doorward.voice.challenge import leads
 from doorward.voice.detector import Detector
+from doorward.voice.features import features_of
 from doorward.voice.likelihood import LikelihoodRatios
 from doorward.voice.offsets import OffsetGallery, Offsets
 from doorward.voice.probe import LEAST_ENROLMENT_SNR_DB, VoiceProbe
 from doorward.voice.spectrum import boundary_s
 from doorward.voice.sphericity import Sphericity, SphericityGallery
 from doorward.voice.stream import VoiceStream
-from doorward.voice.words import World, forms
+from doorward.voice.street import in_streets
+from doorward.voice.words import Alignment, World, forms
 
 __all__ = ["Reading", "VoiceExperts", "VoiceGallery", "VoiceProbe", "VoiceStream"]
 
@@ -77,19 +79,20 @@ class VoiceExperts:
                 raise DoorwardError(
                     f"Recording {number} of the enrolment is of no use: {ADVICE[probe.problem]}."
                 )
-        return self.template(probes, native=clients.speaks_world_language(self._world, probes))
+        native = clients.speaks_world_language(self._world, probes)
+        return self.template(probes, native=native, for_streets=True)
 
-    def template(self, probes: Sequence[VoiceProbe], *, native: bool) -> Arrays:
+    def template(self, probes: Sequence[VoiceProbe], *, native: bool, for_streets: bool = False) -> Arrays:
         """`enrol` without its checks, for background people who never said some digits."""
         alignments = clients.segment(self._world, probes, native)
-        client = clients.adapt(self._world, probes, alignments, native=native)
         groups = {"sphericity": self._sphericity.enrol([probe.features for probe in probes])}
+        client = clients.adapt(self._world, probes, alignments, native=native)
         if self._offsets:
-            offsets = self._offsets.enrol(probes, alignments, native)
-            return nest({**groups, "client": client.to_arrays(), "offsets": offsets})
-        return nest(
-            {**groups, "client": clients.retrain(self._world, client, probes, alignments).to_arrays()}
-        )
+            groups["offsets"] = self._offsets.enrol(probes, alignments, native)
+            client = self._adapted_to_streets(probes, alignments, native) if for_streets else client
+        else:
+            client = clients.retrain(self._world, client, probes, alignments)
+        return nest({**groups, "client": client.to_arrays()})
 
     def gallery(self, templates: Sequence[Arrays]) -> VoiceGallery:
         groups = unnest(stack(templates))
@@ -119,6 +122,19 @@ class VoiceExperts:
         margin = leads(self._world, fits, probe.words).margin if _all_digits(probe.words) else -np.inf
         said_prompt = margin > 0 and probe.problem is None
         return Reading(said_prompt, margin, probe.sound.time_s + boundary_s(alignment.spans))
+
+    def _adapted_to_streets(
+        self, probes: Sequence[VoiceProbe], alignments: Sequence[Alignment], native: bool
+    ) -> clients.Client:
+        """Each recording counts half as it is, and half under noise."""
+        heard, places, weights = list(probes), list(alignments), [0.5] * len(probes)
+        for probe, alignment in zip(probes, alignments, strict=True):
+            copies = in_streets(probe.sound.samples)
+            for samples in copies:
+                heard.append(replace(probe, features=features_of(self._detector, self._projection, samples)))
+                places.append(alignment)
+                weights.append(0.5 / len(copies))
+        return clients.adapt(self._world, heard, places, native=native, weights=weights)
 
     def _enrolment_margins(self, probes: Sequence[VoiceProbe]) -> list[float]:
         """Read each recording by models of the others. Negative for one with a wrong or missing digit."""

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from doorward.arrays import Bools, Floats
-from doorward.voice.detector import SHARE_EXPONENT, Detection
+from doorward.voice.detector import SHARE_EXPONENT, Detection, Detector
 from doorward.voice.lpcc import lpcc, squashed_energy
-from doorward.voice.spectrum import BANDS, DB, total_levels
+from doorward.voice.spectrum import BANDS, DB, band_levels, total_levels
 
 SPEECH_THRESHOLD = 0.5
 CEPSTRA = 18
@@ -48,6 +48,11 @@ class Features:
         return self.is_speech & (total_levels(self.spectra) > _LOUD)
 
 
+def features_of(detector: Detector, projection: Floats | None, samples: Floats) -> Features:
+    """A whole recording at once. A stream gives the same."""
+    return extract(samples, detector.detect(band_levels(samples)), projection)
+
+
 def extract(samples: Floats, detection: Detection, projection: Floats | None) -> Features:
     """`projection` is (context frames x CUES, dimensions). Without one, the features are the papers'."""
     heard = np.exp(detection.levels)
@@ -73,7 +78,7 @@ def extract(samples: Floats, detection: Detection, projection: Floats | None) ->
 def in_context(cues: Floats) -> Floats:
     """(frames, CUES) -> (frames, context frames x CUES)"""
     around = np.arange(len(cues))[:, None] + CONTEXT_FRAMES
-    return cues.take(around, axis=0, mode="clip").reshape(len(cues), -1)
+    return np.asarray(cues.take(around, axis=0, mode="clip").reshape(len(cues), -1))
 
 
 def _cues(levels: Floats, trust: Floats) -> Floats:

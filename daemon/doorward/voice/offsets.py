@@ -113,7 +113,7 @@ class OffsetGallery:
 
     def _cosines(self, heard: StateSpectra, centres: Floats, said: Ints, people: Bools) -> Floats:
         directions, colour = self._offsets.directions(heard, centres)
-        chosen = np.ix_(people, said)
+        chosen = np.flatnonzero(people)[:, None], said
         weights = np.sqrt(heard.counts) * heard.trust.mean(axis=-1)
         known = weights * self._known[chosen]
         # A form of zero that was not enrolled says nothing, but a prompt of little else proves little.

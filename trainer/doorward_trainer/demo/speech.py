@@ -130,7 +130,8 @@ def _resonance_db(centre_hz: Floats, bandwidth_hz: Floats) -> Floats:
 def _timbre_db(voice: Voice) -> Floats:
     """The fixed peaks and dips that sinuses and side cavities give a voice, (frequencies,)."""
     knots_hz = np.linspace(0, SAMPLE_RATE_HZ / 2, 17)
-    return np.interp(_FREQUENCIES_HZ, knots_hz, np.random.default_rng(voice.seed).normal(0, 3, len(knots_hz)))
+    gains_db = np.random.default_rng(voice.seed).normal(0, 3, len(knots_hz))
+    return np.asarray(np.interp(_FREQUENCIES_HZ, knots_hz, gains_db))
 
 
 def _pulses(pitch_hz: Floats) -> Floats:

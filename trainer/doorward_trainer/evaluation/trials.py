@@ -111,7 +111,7 @@ class Bench:
     def _attempt_row(self, row: Row) -> Outcome:
         claims = row.claims or tuple(self.people)
         try:
-            key = ["attempt", self._models, row.face, row.voice, row.words]
+            key: list[object] = ["attempt", self._models, row.face, row.voice, row.words]
             key += [row.number, *astuple(self.degradation)] if self.degradation else []
             probe, observing_s = self.cache.remember(key, lambda: self._observe(row))
         except DoorwardError as error:

@@ -115,7 +115,7 @@ def _curves(scores: Floats, quality: Floats, genuine: Bools) -> Floats:
 def _nearest(scores: Floats, quality: Floats, knot: float, at_least: int) -> Floats:
     distances = np.abs(quality - knot)
     count = min(len(scores), max(at_least, len(scores) // KNOTS))
-    return scores[distances <= np.partition(distances, count - 1)[count - 1]]
+    return np.asarray(scores[distances <= np.partition(distances, count - 1)[count - 1]])
 
 
 def _centre_and_width(scores: Floats, tail: float) -> tuple[float, float]:

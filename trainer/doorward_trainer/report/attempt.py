@@ -36,7 +36,7 @@ def draw_attempt(
         panel.set_axis_off()
     if usable.face and "face" in template:
         grid = verifier.face.matched_grid(usable.face, template["face"])
-        if grid is not None:
+        if grid is not None and usable.face.time_s is not None:
             _draw_grid(axes["face"], _frame_at(frames, usable.face.time_s), grid)
     if probe.voice:
         spans_s = verifier.voice.read(probe.voice, template.get("voice")).spans_s

@@ -12,8 +12,7 @@ from doorward.arrays import Arrays, Floats, Ints, nest, unnest
 from doorward.errors import DoorwardError
 from doorward.formats.pack import Recipe
 from doorward.voice.detector import Detector
-from doorward.voice.features import Features, extract, in_context
-from doorward.voice.spectrum import band_levels
+from doorward.voice.features import Features, features_of, in_context
 from doorward.voice.words import World
 from doorward_trainer.fitting.fitted import Fitted, Trials
 from doorward_trainer.fitting.voice.corpus import read_recordings, require_speakers
@@ -69,32 +68,28 @@ def fit_voice(rows: Sequence[Row], recipe: Recipe, earlier: Arrays | None = None
         speech, noises, settings.detector_layers, settings.detector_rounds, random
     )
     projection = first_projection() if settings.features == "mel" else None
-    features_of = partial(_features, Detector(detector), projection)
-    spans = segment(list(map(features_of, speech)), [recording.words for recording in recordings])
+    extractor = partial(features_of, Detector(detector), projection)
+    spans = segment(list(map(extractor, speech)), [recording.words for recording in recordings])
     speakers = speakers_of(recordings, spans)[:_MOST_SPEAKERS]
     require_speakers(len(speakers))
-    spoken = _utterances(strung(recordings, spans, random), settings, features_of, noises, random)
+    spoken = _utterances(strung(recordings, spans, random), settings, extractor, noises, random)
     fixed = {"detector": detector, "settings": {"digit_scores": np.array(settings.digit_scores)}}
     if projection is not None:
         projection = discriminants([utterance for _, utterance in spoken])
         fixed["settings"] = {**fixed["settings"], "projection": projection}
-        features_of = partial(_features, Detector(detector), projection)
+        extractor = partial(features_of, Detector(detector), projection)
         spoken = [(person, _projected(utterance, projection)) for person, utterance in spoken]
 
     answers = min(_MOST_ANSWERS_EACH, _ANSWERS // len(speakers))
     counts = {Setting(): answers, **dict.fromkeys(settings.other_settings, answers // 6 + 1)}
     sittings = [
-        sit(speaker, setting, count, features_of, noises, random)
+        sit(speaker, setting, count, extractor, noises, random)
         for speaker in tqdm(speakers, desc="Simulated answers", disable=None)
         for setting, count in counts.items()
     ]
     part_without = _fitter(settings, fixed, known, spoken, sittings)
     people = [speaker.person for speaker in speakers]
     return Fitted(part_without(set()), _held_out_trials(part_without, people, sittings, settings, random))
-
-
-def _features(detector: Detector, projection: Floats | None, samples: Floats) -> Features:
-    return extract(samples, detector.detect(band_levels(samples)), projection)
 
 
 def _projected(utterance: Utterance, projection: Floats) -> Utterance:
@@ -105,7 +100,7 @@ def _projected(utterance: Utterance, projection: Floats) -> Utterance:
 def _utterances(
     strings: Sequence[tuple[Recording, Ints]],
     settings: Settings,
-    features_of: Extractor,
+    extractor: Extractor,
     noises: Sequence[Floats],
     random: Generator,
 ) -> list[tuple[str, Utterance]]:
@@ -123,7 +118,7 @@ def _utterances(
         spoken += [
             (
                 recording.person,
-                Utterance(features_of(samples), recording.words, np.round(spans / speed).astype(int)),
+                Utterance(extractor(samples), recording.words, np.round(spans / speed).astype(int)),
             )
             for samples, speed in copies
         ]

@@ -13,7 +13,7 @@ import numpy as np
 from doorward.arrays import Arrays, Floats
 from doorward.voice.features import COSINES
 from doorward.voice.offsets import StateSpectra
-from doorward.voice.sphericity import Sphericity, covariance
+from doorward.voice.sphericity import Sphericity
 from doorward.voice.words import GAP, OH, World
 from doorward_trainer.fitting.voice.projection import whitening
 from doorward_trainer.fitting.voice.sittings import Heard, Sitting
@@ -92,7 +92,7 @@ def _centres(world: World, enrolled: Sequence[StateSpectra]) -> Floats:
         centres = (weights * (everyone.spectra - colours[:, None])).sum(axis=0) / (weights.sum(axis=0) + 1e-6)
     if not everyone.counts[:, world.states_of(OH)].any():
         centres[world.states_of(OH)] = centres[world.states_of(0)]
-    return centres.astype(np.float32)
+    return np.asarray(centres, np.float32)
 
 
 def _state_spectra(world: World, recordings: Sequence[Heard]) -> StateSpectra:

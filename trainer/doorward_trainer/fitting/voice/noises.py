@@ -23,7 +23,7 @@ def noise_bank(speech: Sequence[Floats], count: int, random: Generator) -> list[
             )
             for _ in range(random.integers(5, 12))
         ]
-        return np.sum([np.roll(_unit(each), random.integers(_NOISE_SAMPLES)) for each in talkers], axis=0)
+        return np.asarray(sum(np.roll(_unit(each), random.integers(_NOISE_SAMPLES)) for each in talkers))
 
     kinds = (_hiss, _hiss, _gusts, _motor, _motor, _knocks, _knocks, _cries, babble)
     plain = [_unit(_coloured(kinds[index % len(kinds)](random), random)) for index in range(count)]
@@ -70,7 +70,7 @@ def _hiss(random: Generator) -> Floats:
 
 def _gusts(random: Generator) -> Floats:
     swell = _wander(random, 2 ** random.uniform(-1, 4.5))
-    return _hiss(random) * np.exp(swell * random.uniform(0.2, 0.8))
+    return np.asarray(_hiss(random) * np.exp(swell * random.uniform(0.2, 0.8)))
 
 
 def _harmonics(pitch_hz: Floats, random: Generator) -> Floats:
@@ -84,7 +84,7 @@ def _motor(random: Generator) -> Floats:
     drift = _wander(random, random.uniform(0.3, 3)) * random.uniform(0, 0.2) + _wander(random, 60) * 0.01
     tone = _harmonics(2 ** random.uniform(3.5, 9) * np.exp(drift), random)
     rasp = _hiss(random) * np.abs(tone) * random.uniform(0, 1.2)
-    return (tone + rasp) * np.exp(_wander(random, 2) * random.uniform(0, 0.4))
+    return np.asarray((tone + rasp) * np.exp(_wander(random, 2) * random.uniform(0, 0.4)))
 
 
 def _knocks(random: Generator) -> Floats:
