@@ -25,7 +25,7 @@ from doorward_trainer.parallel import parallel_map
 
 MIN_PEOPLE = 12
 # More would cost time and memory, and add little.
-MAX_PEOPLE = 300
+MAX_PEOPLE = 200
 PICTURES_EACH = 2
 CARELESSNESS = (0.3, 0.6, 1.0)  # from a shot as at enrolment to one as in passing
 GLASSES_SHARE = 0.2

@@ -42,6 +42,11 @@ class Camera:
     grey: bool = False
     lamp: tuple[float, float] = (0.0, 0.0)  # the main light's offset to the right and downwards
     jpeg_quality: int = 85
+    stretch: float = 1.0  # of widths: a wide lens and pixels that are not square distort every face alike
+    distance_px: float = math.inf  # from the face, at FACE_PX; an arm's length is about 500
+    haze: float = 0.0  # the level, out of 255, that stray light adds
+    smoothing: float = 0.0  # the contrast, in levels, below which its noise filter wipes out detail
+    sharpening: float = 0.0
 
 
 CAMERAS = (
@@ -53,6 +58,10 @@ CAMERAS = (
     Camera(130, 2.2, 2.0, exposure=0.8, gamma=1.4, lamp=(0.0, 0.5), jpeg_quality=60),
     Camera(68, 1.0, 3.0, exposure=0.8, lamp=(-0.3, -0.6), jpeg_quality=60),
     Camera(100, 1.2, 6.0, exposure=0.6, gamma=0.8, grey=True),
+    Camera(140, 1.0, 3.0, distance_px=300, sharpening=1.2, lamp=(0.0, -0.7)),
+    Camera(130, 1.2, 2.0, stretch=0.93, smoothing=20, jpeg_quality=40),
+    Camera(115, 0.8, 3.0, exposure=0.6, stretch=1.07, haze=35, smoothing=10, sharpening=0.8),
+    Camera(150, 0.5, 2.0, gamma=1.5, distance_px=450, smoothing=25, sharpening=0.6, lamp=(0.4, 0.3)),
 )
 
 
@@ -124,8 +133,8 @@ class Sitter:
             scene = self._in_hard_light(scene, lamp, random)
         if random.random() < 0.6:
             scene = _with_backdrop(scene, random)
-        yaw, pitch, roll = np.radians(random.uniform(-1, 1, 3) * [28, 16, 12]) * (0.4 + 0.6 * carelessness)
-        return _exposed(self._turned(scene, yaw, pitch, roll, random), camera, carelessness, random)
+        angles = np.radians(random.uniform(-1, 1, 3) * [28, 16, 12]) * (0.4 + 0.6 * carelessness)
+        return _exposed(self._turned(scene, angles, camera, random), camera, carelessness, random)
 
     def _shading(self, lamp: Floats, random: np.random.Generator) -> Floats:
         facing = self.normals @ unit(np.array([*lamp, 1], np.float32))
@@ -156,12 +165,11 @@ class Sitter:
         shaded = scene * (random.uniform(0.9, 1.5) * (1 - random.uniform(0.2, 0.65) * (1 - lit)))[..., None]
         return np.asarray(shaded + shine[..., None], np.float32)
 
-    def _turned(
-        self, scene: Floats, yaw: float, pitch: float, roll: float, random: np.random.Generator
-    ) -> Floats:
+    def _turned(self, scene: Floats, angles: Floats, camera: Camera, random: np.random.Generator) -> Floats:
+        yaw, pitch, roll = angles
         # Each new pixel's source depends on the depth there, so it is found by iteration, on a coarse grid.
         coarse = (np.arange(SIDE_PX // 4, dtype=np.float32) + 0.5) * 4 - SIDE_PX / 2
-        across, down = np.meshgrid(coarse, coarse)
+        across, down = np.meshgrid(coarse / camera.stretch, coarse)
         across, down = (
             across * np.cos(roll) - down * np.sin(roll),
             across * np.sin(roll) + down * np.cos(roll),
@@ -169,8 +177,9 @@ class Sitter:
         source = np.zeros((*across.shape, 2), np.float32)
         depth = np.zeros_like(across)
         for _ in range(8):
-            source[..., 0] = (across - depth * np.sin(yaw)) / np.cos(yaw) + (SIDE_PX - 1) / 2
-            source[..., 1] = (down - depth * np.sin(pitch)) / np.cos(pitch) + (SIDE_PX - 1) / 2
+            spread = 1 + depth / camera.distance_px
+            source[..., 0] = (across * spread - depth * np.sin(yaw)) / np.cos(yaw) + (SIDE_PX - 1) / 2
+            source[..., 1] = (down * spread - depth * np.sin(pitch)) / np.cos(pitch) + (SIDE_PX - 1) / 2
             depth = (depth + _sampled(self.depth, source)) / 2
         # Skin moves a little from day to day, with expression, and with the lens's perspective.
         return _sampled(scene, _enlarged(source) + 0.9 * _blotches(7, 2, random))
@@ -196,7 +205,11 @@ def _exposed(scene: Floats, camera: Camera, carelessness: float, random: np.rand
     exposure = camera.exposure * np.exp(random.normal(0, 0.1 + 0.25 * carelessness))
     gains = np.asarray(255 * exposure * np.array(camera.tint), np.float32)
     image = cv2.pow(np.maximum(image / 255, 0), camera.gamma) * gains
-    image += camera.noise * random.standard_normal((side_px, side_px, 1), np.float32)
+    image += camera.haze + camera.noise * random.standard_normal((side_px, side_px, 1), np.float32)
+    if camera.smoothing:
+        image = cv2.bilateralFilter(image, 5, 3 * camera.smoothing, 2)  # it sums the three colours' contrasts
+    if camera.sharpening:
+        image += camera.sharpening * (image - cv2.GaussianBlur(image, (0, 0), 1.5))
     pixels = np.clip(image, 0, 255).astype(np.uint8)
     stored = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY if camera.grey else cv2.COLOR_RGB2BGR)
     _, jpeg = cv2.imencode(".jpg", stored, [cv2.IMWRITE_JPEG_QUALITY, camera.jpeg_quality])
