@@ -63,6 +63,7 @@ def test_an_idle_door_writes_nothing(door):
     def stamps():
         return {path: path.stat().st_mtime_ns for path in door.folder.rglob("*")}
 
+    door.pair()
     door.start()
     door.admit(Visitor.ADA)
     door.wait_for_state("ready")

@@ -58,12 +58,12 @@ class Door:
         self.process = None
         self.visitor = None  # answers each prompt with frames and sound
 
-    def launch(self, **environment):
+    def launch(self, wrapper=(), **environment):
         self._launched = len(self.building.wire.messages) if self.building.wire else 0
         (offset := self.folder / "offset").write_text("0")
         with (self.folder / "daemon.log").open("a") as log:
             self.process = subprocess.Popen(
-                [sys.executable, *self.building.program, "run", "--config", self.config],
+                [*wrapper, sys.executable, *self.building.program, "run", "--config", self.config],
                 stderr=log,
                 cwd=Path(__file__).parents[2],
                 env=os.environ | {"PATIENT": "1", "CLOCK_OFFSET_FILE": str(offset)} | environment,

@@ -87,6 +87,13 @@ def test_the_printed_rights_are_enough_at_a_broker_of_the_users_own(plot, mosqui
         assert "only watches" in operator.refused("unlock", "front")
 
 
+def test_people_can_be_managed_before_the_broker_is_installed(plot):
+    plot.plan_broker()
+    plot.add("front")
+    assert "No door is paired yet" in plot.operator.run("rules", "Ada", "--suspend")
+    assert "Cannot reach the broker" in plot.operator.run("push", fails=True)
+
+
 def test_adding_again_follows_the_edited_file_and_keeps_its_secrets(operator):
     operator.run("broker", "init", "--host", "hub.example")
     operator.run("door", "add", "Tür")

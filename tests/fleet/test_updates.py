@@ -2,6 +2,9 @@
 
 import itertools
 import json
+import shutil
+import subprocess
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -164,6 +167,37 @@ def test_a_damaged_file_on_the_doors_card_is_fetched_again(plot, front):
     front.start()
     front.await_current()
     assert front.opens_for(Visitor.ADA)
+
+
+def test_a_full_disk_refuses_a_model_but_neither_a_removal_nor_a_resident(plot):
+    plot.plan_broker()
+    door = plot.add("front")
+    plot.install_broker()
+    door.state.mkdir()
+    own_disk = [
+        "unshare",
+        "-Urm",
+        "sh",
+        "-c",
+        'mount -t tmpfs -o size=12m none "$0" && exec "$@"',
+        door.state,
+    ]
+    if not shutil.which("unshare") or subprocess.run([*own_disk, "true"]).returncode:
+        pytest.skip("needs user namespaces, to mount a small disk")
+    door.start(wrapper=own_disk)
+    plot.operator.run("push")
+    change_pack(plot.operator, large=noise(4 * 2**20))
+    assert "MB more" in plot.operator.run("push", fails=True)
+
+    filler = Path(f"/proc/{door.process.pid}/root") / door.state.relative_to("/") / "filler"
+    with pytest.raises(OSError, match="No space left"):
+        filler.write_bytes(bytes(12 * 2**20))
+    assert "REMOVAL NOT CONFIRMED" in plot.operator.run("forget", "Bob", "--yes", fails=True)
+    assert not door.attempt(Visitor.BOB)["granted"]
+    assert door.opens_for(Visitor.ADA)
+
+    filler.unlink()
+    assert "NOT CONFIRMED" not in plot.operator.run("rollback")
 
 
 class Forger:

@@ -67,10 +67,12 @@ class PushedRelease(ActiveRelease):
         self.retired = marker.exists() and marker.read_text() == door_id
         if self.retired:
             self.erase_everything()
+        # Files follow the roster on disk, or a restart could find a member whose template is gone.
+        self._stored = NO_ROSTER
         # The door starts even so, since only a running door can be sent what it lacks.
         try:
             if (self.folder / ROSTER_FILE).exists():
-                self.roster = load_roster(self.folder, self.trust.keys)
+                self.roster = self._stored = load_roster(self.folder, self.trust.keys)
             if (self.folder / MODEL_FILE).exists():
                 model = load_model(self.folder, self.trust.keys)
                 self._verifier, self.model = self._load(model, lambda: None), model
@@ -101,6 +103,7 @@ class PushedRelease(ActiveRelease):
         self.trust.save()
         if self.signed(ROSTER_FILE) != signed:
             write_atomically(self.folder / ROSTER_FILE, signed)
+        self._stored = offered
 
     def take_model(self, signed: bytes, fetch: Fetch, between: Callable[[], None]) -> None:
         """`between` is called often. It may wait, or raise to give up."""
@@ -113,7 +116,7 @@ class PushedRelease(ActiveRelease):
             return
         write_atomically(self.folder / NEXT_FILE, signed)
         self.sweep()
-        files = model.files(self.roster.members)
+        files = model.files(self._stored.members)
         # A change of rules, or a removal, brings nothing that could fail.
         if not (files.keys() <= self._files.keys() and all((self.folder / path).exists() for path in files)):
             self._download(files, fetch, between)
@@ -125,7 +128,7 @@ class PushedRelease(ActiveRelease):
 
     def sweep(self) -> None:
         """Delete every file that no member needs for the present model or the next."""
-        roster = self.roster
+        roster = self._stored
         needed: set[Path] = set()
         for name in (MODEL_FILE, NEXT_FILE):
             with suppress(DoorwardError):
@@ -142,12 +145,13 @@ class PushedRelease(ActiveRelease):
 
     def erase_everything(self) -> None:
         self._ready.append((None, None))
+        self._stored = NO_ROSTER
         self._loaded, self._files, self._verifier_for_files = {}, {}, None
         shutil.rmtree(self.folder)
         self.folder.mkdir(mode=0o700)
 
     def _load(self, model: Model, between: Callable[[], None]) -> "Verifier":
-        roster = self.roster
+        roster = self._stored
         if (files := model.files(roster.members)) != self._files or self._verifier_for_files is None:
             release = open_release(self.folder, roster, model, self._loaded, between)
             between()

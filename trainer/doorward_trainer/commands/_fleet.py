@@ -31,8 +31,13 @@ def operator() -> str:
 
 
 @contextmanager
-def pushing(opening: AbstractContextManager["Site"], *, again: bool = False) -> Iterator["Site"]:
-    """Push whatever the block changes. The site is free again while the doors' receipts are awaited."""
+def pushing(
+    opening: AbstractContextManager["Site"], *, asked: bool = False, again: bool = False
+) -> Iterator["Site"]:
+    """Push whatever the block changes. The site is free again while the doors' receipts are awaited.
+
+    Unless the push was `asked` for, a site that has never paired a door can do without its broker.
+    """
     with ExitStack() as stack:
         with opening as site:
             before = site.state
@@ -43,6 +48,11 @@ def pushing(opening: AbstractContextManager["Site"], *, again: bool = False) -> 
                 fleet = stack.enter_context(connected(site.folder))
                 upload(fleet, site, again=again)
             except DoorwardError as error:
+                if not (
+                    asked or any(door.keys for door in (*before.doors.values(), *site.state.doors.values()))
+                ):
+                    click.echo("No door is paired yet. `doorward push` will pair and update them.")
+                    return
                 raise DoorwardError(
                     f"The site has changed, but its doors have not been told. {error}\n"
                     "Until `doorward push` succeeds, they go by the release that they have."

@@ -21,7 +21,7 @@ def command(folder: Path, doors: tuple[str, ...], keep_packs: bool, again: bool)
     """
     if doors and keep_packs:
         raise click.UsageError("Give --door or --keep-packs, not both.")
-    with pushing(opened(folder), again=again) as site:
+    with pushing(opened(folder), asked=True, again=again) as site:
         if not site.state.doors:
             raise DoorwardError("The site has no door yet. Add one with `doorward door add NAME`.")
         site.commit(site.state.with_doors_on(() if keep_packs else doors or site.state.doors, previous=False))
