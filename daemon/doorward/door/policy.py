@@ -9,7 +9,7 @@ from doorward.verify.evidence import Candidate, Evidence
 DEFAULT_FALSE_ACCEPT_RATE = 1e-4
 
 # The floors: whoever has stolen one trait must still be this unusually like the resident in the other.
-FACE_FLOOR_RATE = 1e-2
+FACE_FLOOR_RATE = 1e-3
 # At a signal-to-noise ratio of 10 dB, a stricter floor refuses over a tenth of residents.
 VOICE_FLOOR_RATE = 3e-2
 
