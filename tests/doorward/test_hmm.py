@@ -112,6 +112,38 @@ def test_adaptation_weighs_the_old_mean_as_so_many_frames():
 
 
 @pytest.mark.parametrize("broken", [np.nan, -np.inf, -1e30])
-def test_an_emission_that_is_no_usable_number_scores_very_low(broken):
-    emissions = np.full((2, 500), broken, np.float32)
-    assert hmm.viterbi(hmm.Graph.chain([0, 1]), emissions, np.full(2, 0.5)) < -1e9
+@pytest.mark.parametrize("batch", [(), (30,)])
+def test_an_emission_that_is_no_usable_number_scores_very_low(broken, batch):
+    emissions = np.full((2, *batch, 500), broken, np.float32)
+    assert np.all(hmm.viterbi(hmm.Graph.chain([0, 1]), emissions, np.full(2, 0.5)) < -1e9)
+
+
+@given(seeds, st.sampled_from([1, 3, 5, 30]), st.integers(1, 2))
+def test_many_models_at_once_agree_with_hmmlearn(seed, count, components):
+    rng = np.random.default_rng(seed)
+    graph, features = hmm.Graph.chain(range(5)), rng.normal(size=(rng.integers(5, 40), 3))
+    models = [random_model(rng, 5, 3, components) for _ in range(count)]
+    coefficients = np.stack([model.coefficients() for model in models], axis=2)
+    stay = np.stack([model.stay for model in models], axis=1)
+    emissions = hmm.mix(hmm.component_scores(coefficients, hmm.powers(features)))
+    scores, paths = zip(
+        *(as_hmmlearn(m, graph).decode(with_last_frame(features)) for m in models), strict=True
+    )
+
+    assert_allclose(hmm.viterbi(graph, emissions, stay), scores, rtol=0, atol=1e-4)
+    assert np.all(hmm.viterbi(graph, emissions[..., :4], stay) == -np.inf)
+    aligned = hmm.align_chains(np.moveaxis(emissions + np.log(stay)[..., None], -1, 0))
+    assert_array_equal(aligned.T, np.array(paths)[:, :-1])
+
+
+@given(seeds, graphs, st.sampled_from([1, 30, 1000]))
+def test_a_large_batch_has_its_members_posteriors_however_far_apart_their_scores(seed, graph, spread):
+    rng = np.random.default_rng(seed)
+    emissions = rng.normal(-50, spread, (len(graph.sources), 50, 40))
+    stay, lengths = rng.uniform(0.1, 0.9, len(emissions)), rng.integers(1, 41, 50)
+    totals, occupancy, visits = hmm.posteriors(graph, emissions, stay, lengths)
+    for each, length in enumerate(lengths):
+        alone = hmm.posteriors(graph, emissions[:, each, :length], stay, np.array(length))
+        assert totals[each] == pytest.approx(alone[0], rel=1e-9)
+        assert_allclose(occupancy[:, each], np.pad(alone[1], ((0, 0), (0, 40 - length))), atol=1e-8)
+        assert_allclose(visits[:, each], alone[2], atol=1e-8)

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
-from doorward.arrays import Arrays, Floats
+from doorward.arrays import Arrays, Floats, Ints
 from doorward.face.experts import FaceExperts
 from doorward.face.networks import Networks
 from doorward.formats.pack import Pack, Template
@@ -19,6 +19,9 @@ from doorward.voice.experts import VoiceExperts
 
 # Face and voice rank everyone. The digits and the lips are then examined for this many, and for each claim.
 SHORTLIST = 2
+# The voice is scored for this many of the likeliest faces, and for each claim. Even on the largest site,
+# the rest are less like the visitor than one stranger in a hundred, so the face's floor would refuse them.
+FINALISTS = 100
 
 
 class Verifier:
@@ -88,11 +91,9 @@ class Verifier:
         usable = probe.usable()
         candidates: list[Candidate] = []
         if self._people:
-            scores = self._score_everyone(usable)
-            ratios = log_ratios(*self._calibration.standardise(scores, usable.quality))
-            ranks = self.fusion.log_impostor_rates(self.fusion.fuse(ratios), ~np.isnan(ratios))
-            rows = {*np.argsort(ranks, kind="stable")[:SHORTLIST].tolist()}
-            rows.update(self._row_of[claim] for claim in claims if claim in self._row_of)
+            claimed = [self._row_of[claim] for claim in claims if claim in self._row_of]
+            scores = self._score_everyone(usable, claimed)
+            rows = {*self._best_first(scores, usable)[:SHORTLIST].tolist(), *claimed}
             candidates = [self._examine(usable, row, scores[row]) for row in sorted(rows)]
             candidates.sort(key=lambda each: np.inf if each.impostor_rate is None else each.impostor_rate)
         return Evidence(
@@ -104,20 +105,34 @@ class Verifier:
             candidates=tuple(candidates),
         )
 
-    def _having(self, trait: str) -> tuple[list[int], list[Arrays]]:
-        rows = [row for row, template in enumerate(self._templates) if trait in template]
+    def _having(self, trait: str) -> tuple[Ints, list[Arrays]]:
+        rows = np.flatnonzero([trait in template for template in self._templates])
         return rows, [self._templates[row][trait] for row in rows]
 
-    def _score_everyone(self, usable: Probe) -> Floats:
-        """(people, experts), NaN for what could not be scored."""
+    def _score_everyone(self, usable: Probe, claimed: list[int]) -> Floats:
+        """(people, experts), NaN for what could not be scored, and for those whom the face rules out."""
         scores = np.full((len(self._people), len(EXPERTS)), np.nan)
         if usable.face and self._faces is not None:
             for expert, column in self.face.score(usable.face, self._faces).items():
                 scores[self._face_rows, EXPERTS.index(expert)] = column
         if usable.voice and self._voices is not None:
-            for expert, column in self.voice.score(usable.voice, self._voices).items():
-                scores[self._voice_rows, EXPERTS.index(expert)] = column
+            ruled_out = np.zeros(len(scores), bool)
+            if usable.face and len(self._face_rows) > FINALISTS:
+                ruled_out[self._face_rows[self._best_first(scores[self._face_rows], usable)[FINALISTS:]]] = (
+                    True
+                )
+                ruled_out[claimed] = False
+                scores[ruled_out] = np.nan
+            people = np.flatnonzero(~ruled_out[self._voice_rows])
+            for expert, column in self.voice.score(usable.voice, self._voices, people).items():
+                scores[self._voice_rows[people], EXPERTS.index(expert)] = column
         return scores
+
+    def _best_first(self, scores: Floats, usable: Probe) -> Ints:
+        """The rows of `scores`, with those last that have none."""
+        ratios = log_ratios(*self._calibration.standardise(scores, usable.quality))
+        log_rates = self.fusion.log_impostor_rates(self.fusion.fuse(ratios), ~np.isnan(ratios))
+        return np.lexsort((log_rates, np.isnan(scores).all(axis=1)))
 
     def _examine(self, usable: Probe, row: int, scores: Floats) -> Candidate:
         template = self._templates[row]

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from doorward import hmm
-from doorward.arrays import Floats
+from doorward.arrays import Floats, Ints
 from doorward.media import Words
 from doorward.voice.words import VOCABULARY, Fits, World, forms
 
@@ -43,35 +43,46 @@ class Leads:
 
 def leads(world: World, fits: Fits, words: Words) -> Leads:
     """`words` are digits, and the sound is long enough to hold them."""
-    digits = fits.states[world.layout]  # (states, VOCABULARY, frames)
-    gap = np.concatenate([[0], np.cumsum(fits.gap)]).astype(np.float32)
-
-    def past_gap(entry: Floats, sums: Floats) -> Floats:
-        return np.asarray(sums + np.maximum.accumulate(entry - sums))
+    digits = hmm.running_sums(fits.states)[world.layout]  # (states, VOCABULARY, frames + 1)
+    gap = hmm.running_sums(fits.gap)
 
     # endings[k][t] scores frames t onwards as a gap and then words k onwards.
-    gap_backwards = gap[-1] - gap[::-1]
+    gap_backwards = _backwards(gap)
     endings = [gap_backwards]
     for word in reversed(words):
-        said = hmm.advance(endings[-1], digits[::-1, forms(word), ::-1]).max(axis=0)
-        endings.append(past_gap(said, gap_backwards))
+        said = hmm.advance(endings[-1], _backwards(digits[::-1, forms(word)])).max(axis=0)
+        endings.append(_past_gap(said, gap_backwards))
     endings = [ending[::-1] for ending in reversed(endings)]
 
-    beginning = gap
-    rivals, nothing, extras = [], [], []
-    for place, word in enumerate(words):
-        after = hmm.advance(beginning, digits)
-        others = [form for form in range(len(VOCABULARY)) if form not in forms(word)]
-        rivals.append((after[others].max(axis=0) + endings[place + 1]).max())
-        nothing.append((beginning + endings[place + 1]).max())
-        any_digit = after.max(axis=0)
-        if place:
-            extras.append((any_digit + endings[place]).max() - endings[0][0])
-        else:
-            # One stray word may come first, and it may well sound like a digit.
-            second = hmm.advance(past_gap(any_digit, gap), digits).max(axis=0)
-            extras.append((second + endings[0]).max() - max(endings[0][0], (any_digit + endings[0]).max()))
-        beginning = past_gap(after[forms(word), :].max(axis=0), gap)
-    prompt = endings[0][0]
-    extras.append((hmm.advance(beginning, digits).max(axis=0) + endings[-1]).max() - prompt)
-    return Leads(prompt - np.array(rivals), prompt - np.array(nothing), -float(np.maximum(extras, 0).sum()))
+    beginnings, rivals, any_digits = [gap], [], []
+    for word in words:
+        after = hmm.advance(beginnings[-1], digits)
+        said = after[forms(word), :].max(axis=0)
+        rivals.append(after[[form for form in range(len(VOCABULARY)) if form not in forms(word)]].max(axis=0))
+        any_digits.append(np.maximum(said, rivals[-1]))
+        beginnings.append(_past_gap(said, gap))
+    any_digits.append(hmm.advance(beginnings[-1], digits).max(axis=0))
+
+    prompt, with_extra = hmm.in_nats(endings[0][0]), _joined(any_digits, endings)
+    # One stray word may come first, and it may well sound like a digit.
+    second = hmm.advance(_past_gap(any_digits[0], gap), digits).max(axis=0)
+    extras = with_extra - prompt
+    extras[0] = _joined([second], endings[:1])[0] - max(prompt, with_extra[0])
+    return Leads(
+        prompt - _joined(rivals, endings[1:]),
+        prompt - _joined(beginnings[:-1], endings[1:]),
+        -float(np.maximum(extras, 0).sum()),
+    )
+
+
+def _backwards(sums: Ints) -> Ints:
+    return sums[..., -1:] - sums[..., ::-1]
+
+
+def _past_gap(entry: Ints, sums: Ints) -> Ints:
+    return np.asarray(sums + np.maximum.accumulate(entry - sums))
+
+
+def _joined(beginnings: list[Ints], endings: list[Ints]) -> Floats:
+    """In nats, for each pair: the best path that passes from the one to the other at any frame."""
+    return hmm.in_nats(np.add(beginnings, endings).max(axis=1))

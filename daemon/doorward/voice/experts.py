@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from doorward.arrays import Arrays, Floats, nest, stack, unnest
+from doorward.arrays import Arrays, Floats, Ints, nest, stack, unnest
 from doorward.errors import DoorwardError
 from doorward.media import DIGITS, Words
 from doorward.reasons import ADVICE, Reason
@@ -95,20 +95,27 @@ class VoiceExperts:
         return nest({**groups, "client": client.to_arrays()})
 
     def gallery(self, templates: Sequence[Arrays]) -> VoiceGallery:
-        groups = unnest(stack(templates))
-        sphericity = SphericityGallery(**groups["sphericity"])
-        if self._offsets:
-            return VoiceGallery(sphericity, OffsetGallery(self._offsets, groups["client"], groups["offsets"]))
-        per_frame = self._digit_scores == "average"
-        return VoiceGallery(sphericity, LikelihoodRatios(self._world, groups["client"], per_frame=per_frame))
+        def stacked(group: str) -> Arrays:
+            names = [name for name in templates[0] if name.startswith(f"{group}/")]
+            return unnest(stack([{name: template[name] for name in names} for template in templates]))[group]
 
-    def score(self, probe: VoiceProbe, gallery: VoiceGallery) -> dict[str, Floats]:
-        """No scores for a probe with a problem, and no `hmm` unless its words are digits."""
+        sphericity = SphericityGallery(**stacked("sphericity"))
+        if self._offsets:
+            return VoiceGallery(sphericity, OffsetGallery(self._offsets, templates))
+        per_frame = self._digit_scores == "average"
+        return VoiceGallery(sphericity, LikelihoodRatios(self._world, stacked("client"), per_frame=per_frame))
+
+    def score(
+        self, probe: VoiceProbe, gallery: VoiceGallery, people: Ints | None = None
+    ) -> dict[str, Floats]:
+        """For these rows of the gallery, or all. None for a probe with a problem; `hmm` only for digits."""
         if probe.problem or probe.alignment is None:
             return {}
-        scores = {"sphericity": self._sphericity.score(probe.features, gallery.sphericity)}
+        everyone = self._sphericity.score(probe.features, gallery.sphericity)
+        people = np.arange(len(everyone)) if people is None else people
+        scores = {"sphericity": everyone[people]}
         if _all_digits(probe.words):
-            scores["hmm"] = gallery.hmm.score(probe, probe.alignment)
+            scores["hmm"] = gallery.hmm.score(probe, probe.alignment, people)
         return scores
 
     def read(self, probe: VoiceProbe, template: Arrays | None) -> Reading:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from doorward import hmm
-from doorward.arrays import Arrays, Floats
+from doorward.arrays import Arrays, Floats, Ints
 from doorward.voice.probe import VoiceProbe
 from doorward.voice.words import Alignment, World
 
@@ -20,7 +20,7 @@ class LikelihoodRatios:
             weights, means[:, :, None], variances[:, :, None], self._stay
         ).coefficients()
 
-    def score(self, probe: VoiceProbe, alignment: Alignment) -> Floats:
+    def score(self, probe: VoiceProbe, alignment: Alignment, people: Ints) -> Floats:
         """(people,) for the world's segmentation of the probe."""
         frames = probe.features.frames
         world_emissions = self._world.log_emissions(frames)
@@ -28,8 +28,9 @@ class LikelihoodRatios:
         for first, stop in alignment.spans:
             states = self._world.states_of(self._world.form_of(alignment.states[first]))
             chain = hmm.Graph.chain(states.tolist())
-            emissions = hmm.component_scores(self._coefficients[:, states], hmm.powers(frames[first:stop]))[0]
-            clients = hmm.viterbi(chain, emissions, self._stay[states])
+            coefficients = self._coefficients[:, states[:, None], people]
+            emissions = hmm.component_scores(coefficients, hmm.powers(frames[first:stop]))[0]
+            clients = hmm.viterbi(chain, emissions, self._stay[states[:, None], people])
             world = hmm.viterbi(chain, world_emissions[states, first:stop], self._world.model.stay[states])
             ratios.append(
                 (clients - world) / ((stop - first) * len(alignment.spans) if self._per_frame else 1)

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from doorward import hmm
-from doorward.arrays import Arrays, Bools, Floats, Ints
+from doorward.arrays import Arrays, Floats, Ints
 from doorward.voice.features import Features
 from doorward.voice.probe import VoiceProbe
 from doorward.voice.spectrum import BANDS
@@ -83,58 +83,55 @@ class Offsets:
 class OffsetGallery:
     """Those who speak the pack's language share the world's segmentation. Each other needs their own."""
 
-    def __init__(self, offsets: Offsets, clients: Arrays, templates: Arrays) -> None:
-        self._offsets = offsets
-        self._native = clients["native"]
-        foreign = ~self._native
-        self._known = (clients["counts"] > 0).astype(np.float32)
-        self._directions = templates["directions"].astype(np.float32)
-        self._colours = templates["colour"].astype(np.float32)
-        self._centres = templates["centres"][foreign].astype(np.float32)
-        means, variances = (
-            clients[name][foreign].astype(np.float32).swapaxes(0, 1)[:, :, None]
-            for name in ("means", "variances")
-        )
-        ones = np.ones(means.shape[:-1], np.float32)
-        self._coefficients = hmm.Model(ones, means, variances, ones).coefficients()[0].astype(np.float32)
+    def __init__(self, offsets: Offsets, templates: Sequence[Arrays]) -> None:
+        """The templates are read in place: a probe needs few states of few people, and a copy is large."""
+        self._offsets, self._templates = offsets, templates
+        self._native = np.array([template["client/native"] for template in templates])
 
-    def score(self, probe: VoiceProbe, alignment: Alignment) -> Floats:
-        scores = np.empty(len(self._native))
-        if self._native.any():
+    def score(self, probe: VoiceProbe, alignment: Alignment, people: Ints) -> Floats:
+        scores, native = np.empty(len(people)), self._native[people]
+        if native.any():
             said = np.unique(alignment.states[alignment.states != GAP])
             heard = StateSpectra.of([probe.features], alignment.states, said)
-            scores[self._native] = self._cosines(heard, self._offsets.centres[said], said, self._native)
-        if not self._native.all():
-            said, states = self._own_states(probe)
+            scores[native] = self._cosines(heard, self._offsets.centres[said], said, people[native])
+        if not native.all():
+            foreign = people[~native]
+            said, states = self._own_states(probe, foreign)
             heard = StateSpectra.of([probe.features], states, said)
-            cosines = self._cosines(heard, self._centres[:, said], said, ~self._native)
-            scores[~self._native] = (cosines - _SHARED_LANGUAGE_COSINE) / (1 - _SHARED_LANGUAGE_COSINE)
+            cosines = self._cosines(heard, self._gather("offsets/centres", foreign, said), said, foreign)
+            scores[~native] = (cosines - _SHARED_LANGUAGE_COSINE) / (1 - _SHARED_LANGUAGE_COSINE)
         return scores
 
-    def _cosines(self, heard: StateSpectra, centres: Floats, said: Ints, people: Bools) -> Floats:
+    def _gather(self, name: str, people: Ints, states: Ints | slice = slice(None)) -> Floats:
+        """(people, states, ...)"""
+        arrays = np.array([self._templates[person][name] for person in people.tolist()])
+        return np.ascontiguousarray(arrays[:, states], np.float32)
+
+    def _cosines(self, heard: StateSpectra, centres: Floats, said: Ints, people: Ints) -> Floats:
         directions, colour = self._offsets.directions(heard, centres)
-        chosen = np.flatnonzero(people)[:, None], said
         weights = np.sqrt(heard.counts) * heard.trust.mean(axis=-1)
-        known = weights * self._known[chosen]
+        known = weights * (self._gather("client/counts", people, said) > 0)
         # A form of zero that was not enrolled says nothing, but a prompt of little else proves little.
         total = np.maximum(known.sum(axis=-1), weights.sum(axis=-1) / 2 + 1e-6)
-        by_state = (np.vecdot(self._directions[chosen], directions) * known).sum(axis=-1) / total
-        return np.asarray(
-            (by_state + _COLOUR_WEIGHT * np.vecdot(self._colours[people], colour)) / (1 + _COLOUR_WEIGHT)
-        )
+        by_state = np.vecdot(self._gather("offsets/directions", people, said), directions)
+        by_colour = np.vecdot(self._gather("offsets/colour", people), colour)
+        both = (by_state * known).sum(axis=-1) / total + _COLOUR_WEIGHT * by_colour
+        return np.asarray(both / (1 + _COLOUR_WEIGHT))
 
-    def _own_states(self, probe: VoiceProbe) -> tuple[Ints, Ints]:
+    def _own_states(self, probe: VoiceProbe, people: Ints) -> tuple[Ints, Ints]:
         """The prompt's states, and (people, frames) each frame's state by each foreign client's models."""
         words = [self._offsets.world.states_of(forms(word)[0]) for word in probe.words]
         chain = np.concatenate([[GAP], *(np.append(states, GAP) for states in words)])
-        frames = hmm.powers(probe.features.frames)
-        coefficients = self._coefficients[chain]
-        emissions = (frames @ coefficients.reshape(-1, frames.shape[1]).T).reshape(
-            len(frames), len(chain), -1
+        means, variances = (
+            self._gather(name, people, chain).swapaxes(0, 1)[:, :, None]
+            for name in ("client/means", "client/variances")
         )
-        np.maximum(emissions, probe.fits.best[:, None, None] - WORST_FRAME, out=emissions)
-        emissions[:, chain == GAP] = (probe.fits.best + probe.fits.gap)[:, None, None]
-        return np.unique(np.concatenate(words)), chain[hmm.align_chains(emissions).T]
+        ones = np.ones(means.shape[:-1], np.float32)
+        coefficients = hmm.Model(ones, means, variances, ones).coefficients()
+        emissions = hmm.component_scores(coefficients, hmm.powers(probe.features.frames))[0]
+        np.maximum(emissions, probe.fits.best - WORST_FRAME, out=emissions)
+        emissions[chain == GAP] = probe.fits.best + probe.fits.gap
+        return np.unique(np.concatenate(words)), chain[hmm.align_chains(np.moveaxis(emissions, -1, 0)).T]
 
 
 def _unit(vectors: Floats) -> Floats:

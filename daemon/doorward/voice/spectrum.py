@@ -1,5 +1,6 @@
 """Short overlapping frames of sound, and their energy in mel bands."""
 
+import cv2
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
@@ -29,7 +30,8 @@ def _mel_filters() -> Floats:
     return np.asarray(triangles * tilt[:, None], np.float32)
 
 
-_FILTERS = _mel_filters()
+# OpenCV packs a spectrum as the real and imaginary part of each frequency in turn, less two zeros.
+_FILTERS = _mel_filters()[np.arange(1, FRAME_SAMPLES + 1) // 2]
 
 
 def frames_of(samples: Floats) -> Floats:
@@ -41,8 +43,10 @@ def frames_of(samples: Floats) -> Floats:
 
 def band_levels(samples: Floats) -> Floats:
     """(frames, BANDS) log power."""
-    spectra = np.fft.rfft(frames_of(samples) * WINDOW)
-    return np.asarray(np.log((spectra.real**2 + spectra.imag**2) @ _FILTERS + _SILENT_POWER), np.float32)
+    frames = np.multiply(frames_of(samples), WINDOW, dtype=np.float32)
+    # Several times as quick as numpy's transform, but it refuses an empty array.
+    parts = np.asarray(cv2.dft(frames, frames, cv2.DFT_ROWS), np.float32) if len(frames) else frames
+    return np.asarray(np.log(np.square(parts, out=parts) @ _FILTERS + _SILENT_POWER))
 
 
 def total_levels(levels: Floats) -> Floats:
