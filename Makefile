@@ -24,7 +24,7 @@ accuracy: $(VENV)/.trainer
 	$(BIN)/python -m doorward_trainer.accuracy $(DATA) docs/accuracy.md
 
 bench: $(VENV)/.test
-	$(BIN)/python -m tests.benchmarks.bench_hmm
+	$(BIN)/python -m tests.benchmarks $(DATA) docs/speed.md $(ONLY)
 
 # The stamp's name is the extra to install.
 $(VENV)/.trainer $(VENV)/.test: $(VENV)/.%: pyproject.toml | supported

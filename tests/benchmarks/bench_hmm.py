@@ -1,20 +1,13 @@
-"""The HMM kernel beside hmmlearn, on one thread: python -m tests.benchmarks.bench_hmm"""
-
-import time
-import timeit
+"""The HMM kernel beside hmmlearn, on one thread."""
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from doorward import hmm
+from tests.benchmarks.figures import Figure, best_ms
 from tests.hmm_oracle import as_hmmlearn, random_model, with_last_frame
 
 # Four digits of seven states, with three-state silences around and between them; 2.5 s of 39 features.
 STATES, FRAMES, DIMENSIONS = 43, 250, 39
-
-
-def best_ms(job, repeat):
-    return 1000 * min(timeit.repeat(job, timer=time.process_time, number=1, repeat=repeat))
 
 
 def viterbi_ms(rng, count):
@@ -33,7 +26,7 @@ def viterbi_ms(rng, count):
         return [oracle.decode(ended)[0] for oracle in oracles]
 
     np.testing.assert_allclose(ours(), theirs(), rtol=1e-5)
-    return best_ms(ours, 100), best_ms(theirs, 10)
+    return best_ms(ours, repeats=100), best_ms(theirs, repeats=10)
 
 
 def baum_welch_ms(rng):
@@ -50,20 +43,12 @@ def baum_welch_ms(rng):
     def theirs():
         return as_hmmlearn(model, graph).fit(np.concatenate(ended), [len(each) for each in ended])
 
-    return best_ms(ours, 20), best_ms(theirs, 5)
+    return best_ms(ours, repeats=50), best_ms(theirs, repeats=10)
 
 
-def main():
-    rng = np.random.default_rng(0)
-    print("| Job | Doorward, ms | hmmlearn, ms | Times as fast |\n|---|---|---|---|")
-    with threadpool_limits(1):
-        for job, (ours, theirs) in {
-            "Viterbi, one claim (2 models)": viterbi_ms(rng, 2),
-            "Viterbi, 100 people (101 models)": viterbi_ms(rng, 101),
-            "Baum-Welch, one step": baum_welch_ms(rng),
-        }.items():
-            print(f"| {job} | {ours:.2f} | {theirs:.1f} | {theirs / ours:.1f} |")
-
-
-if __name__ == "__main__":
-    main()
+def hmm_kernel(studio):
+    for count in (2, 101):
+        yield Figure.speed_up(
+            f"Viterbi for {count} models, beside hmmlearn", *viterbi_ms(studio.rng, count), 40
+        )
+    yield Figure.speed_up("Baum-Welch, beside hmmlearn", *baum_welch_ms(studio.rng), 10)

@@ -6,8 +6,6 @@ but neither self-tests nor loads the model. One real daemon then shows what thos
 """
 
 import json
-import os
-import shutil
 import statistics
 import subprocess
 import sys
@@ -15,7 +13,6 @@ import tempfile
 import threading
 import time
 from contextlib import ExitStack, closing
-from datetime import UTC, datetime
 from pathlib import Path
 from unittest.mock import patch
 
@@ -27,8 +24,7 @@ from doorward.door.pushed import PushedRelease
 from doorward.door.store import Store
 from doorward.formats.encryption import MAX_MESSAGE_BYTES
 from doorward.formats.pack import Pack
-from doorward.formats.release import encode_template
-from doorward.formats.roster import Member, SiteRules
+from doorward.formats.roster import SiteRules
 from doorward.link.broker import Broker
 from doorward.link.topics import door_root
 from doorward.link.updates import Updater
@@ -40,43 +36,18 @@ from doorward_trainer.demo.show import enrolment_clips
 from doorward_trainer.fleet.doors import add_door
 from doorward_trainer.networks.fetch import ensure_networks
 from doorward_trainer.site.folder import create_site, open_site
-from doorward_trainer.site.state import Consent, Person
+from tests.benchmarks.bench_daemon import MOSQUITTO
+from tests.benchmarks.crowd import add_people
 from tests.deploy.secured import SecuredMosquitto
 from tests.faults.test_endurance import footprint
 from tests.fleet.building import REAL, Building, free_ports
 from tests.trainer.site.conftest import Operator
-
-MOSQUITTO = shutil.which("mosquitto", path=f"{os.environ['PATH']}:/usr/sbin")
 
 
 class SimulatedRelease(PushedRelease):
     def _load(self, model, between):
         self._files, self._verifier_for_files = model.files(self.roster.members), object()
         return self._verifier_for_files
-
-
-def add_people(folder, template, count):
-    """Each is one synthetic person's template with its face and its voice's means disturbed."""
-    rng, now = np.random.default_rng(), datetime.now(UTC)
-
-    def disturbed(name, array):
-        varies = name in ("embedding", "nodes") or name.endswith("means")
-        return (array * rng.normal(1, 0.5, array.shape)).astype(array.dtype) if varies else array
-
-    with open_site(folder) as site:
-        people = dict(site.state.people)
-        for _ in range(count):
-            key = site.vault.admit()
-            arrays = {
-                trait: {n: disturbed(n, a) for n, a in group.items()} for trait, group in template.items()
-            }
-            people[key] = Person(
-                member=Member(name=f"Person {len(people)}"),
-                consent=Consent(given_at=now, statement="I agree."),
-                clips=(),
-                template=site.vault.store(key, encode_template(arrays)),
-            )
-        site.commit(site.state.changed(people=people))
 
 
 def timed(label, folder, *arguments, doors):

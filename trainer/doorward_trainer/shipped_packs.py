@@ -17,13 +17,19 @@ from doorward_trainer.public_data import face_rows, speech_rows, talking_rows
 @click.option(
     "--recipe", "recipes", multiple=True, default=get_args(Recipe), type=click.Choice(get_args(Recipe))
 )
-def main(data: Path, recipes: tuple[Recipe, ...]) -> None:
+@click.option(
+    "--out",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    default=shipped_path("default").parent,
+    help="Another folder than the package's own.",
+)
+def main(data: Path, recipes: tuple[Recipe, ...], out: Path) -> None:
     networks = ensure_networks(embedding=True)
     # GRID's talkers are also test people, so they train the lips alone, which have no other source.
     rows = {"face": face_rows(data), "voice": speech_rows(data), "lips": talking_rows(data) + face_rows(data)}
     for recipe in recipes:
         encoded = calibrate(recipe, fit_traits(rows, recipe, networks, {})).pack.encode()
-        write_atomically(shipped_path(recipe), encoded, mode=0o644)
+        write_atomically(out / shipped_path(recipe).name, encoded, mode=0o644)
         click.echo(f"{shipped_path(recipe).name}: {len(encoded) / 1e6:.1f} MB")
 
 

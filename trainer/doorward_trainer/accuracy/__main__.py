@@ -1,12 +1,11 @@
 """python -m doorward_trainer.accuracy DATA_FOLDER PAGE"""
 
-import re
 import tempfile
 from pathlib import Path
 
 import click
 
-from doorward.formats.archive import write_atomically
+from doorward_trainer.accuracy.page import markdown_table, put_between_markers
 from doorward_trainer.accuracy.runs import Runs
 from doorward_trainer.accuracy.tables import TABLES
 from doorward_trainer.networks.fetch import ensure_networks
@@ -22,14 +21,9 @@ def main(data: Path, page: Path, names: tuple[str, ...]) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         runs = Runs(data, Path(scratch))
         for name in names:
-            header, *rows = TABLES[name](runs)
-            table = "".join(f"| {' | '.join(cells)} |\n" for cells in (header, ["---"] * len(header), *rows))
+            table = markdown_table(*TABLES[name](runs))
             click.echo(table)
-            markers = re.compile(rf"(<!-- {name} -->\n).*?(<!-- end -->)", re.DOTALL)
-            text, found = markers.subn(rf"\g<1>{table}\g<2>", page.read_text(encoding="utf-8"))
-            if not found:
-                raise click.ClickException(f"{page} has no <!-- {name} --> marker.")
-            write_atomically(page, text.encode(), mode=0o644)
+            put_between_markers(page, name, table)
 
 
 main()
