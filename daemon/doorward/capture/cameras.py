@@ -1,7 +1,7 @@
 """Cameras as endless streams of frames. They can hang, so run them through `capture.device`."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from doorward.media import Frame
 
 
 def camera_frames(
+    of_use: Callable[[], bool] = lambda: True,
     *,
     source: str,
     index: int,
@@ -21,16 +22,21 @@ def camera_frames(
     rotation: int,
     lag_ms: float,
 ) -> Iterator[Frame]:
-    """Takes the [camera] settings as plain values, so that its process need not load the settings library."""
+    """Takes the [camera] settings as plain values, so that its process need not load the settings library.
+
+    A picture is copied and decoded only if it is `of_use`. That is most of what an idle door would do.
+    """
     if source == "usb":
-        pictures = _usb_pictures(path or index, (width, height), frame_rate)
+        pictures = _usb_pictures(path or index, (width, height), frame_rate, of_use)
     else:
-        pictures = _pi_pictures(index, (width, height), frame_rate)
+        pictures = _pi_pictures(index, (width, height), frame_rate, of_use)
     for time_s, rgb in pictures:
         yield Frame(time_s - lag_ms / 1000, np.ascontiguousarray(np.rot90(rgb, -rotation // 90)))
 
 
-def _pi_pictures(index: int, size: tuple[int, int], frame_rate: float) -> Iterator[tuple[float, Pixels]]:
+def _pi_pictures(
+    index: int, size: tuple[int, int], frame_rate: float, of_use: Callable[[], bool]
+) -> Iterator[tuple[float, Pixels]]:
     try:
         from picamera2 import Picamera2
     except (ImportError, ValueError) as error:  # ValueError: it was built for another numpy
@@ -58,6 +64,8 @@ def _pi_pictures(index: int, size: tuple[int, int], frame_rate: float) -> Iterat
     while True:
         request = camera.capture_request()
         try:
+            if not of_use():
+                continue
             rgb, metadata = request.make_array("main"), request.get_metadata()
         finally:
             request.release()
@@ -66,7 +74,7 @@ def _pi_pictures(index: int, size: tuple[int, int], frame_rate: float) -> Iterat
 
 
 def _usb_pictures(
-    name: str | int, size: tuple[int, int], frame_rate: float
+    name: str | int, size: tuple[int, int], frame_rate: float, of_use: Callable[[], bool]
 ) -> Iterator[tuple[float, Pixels]]:
     import cv2
 
@@ -82,6 +90,8 @@ def _usb_pictures(
     camera.set(cv2.CAP_PROP_FPS, frame_rate)
     while camera.grab():
         time_s = time.monotonic()  # before decoding, whose duration varies
+        if not of_use():
+            continue
         decoded, bgr = camera.retrieve()
         if decoded:
             yield time_s, np.asarray(cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB), np.uint8)

@@ -13,9 +13,12 @@ from multiprocessing.connection import Connection
 from doorward.errors import DoorwardError
 from doorward.media import Frame, Sound
 
-Source = Callable[[], Iterator[Frame | Sound]]
+# It is given a way to ask whether its next item is of use, and may spare itself one that is not.
+Source = Callable[[Callable[[], bool]], Iterator[Frame | Sound]]
 
 STALL_S = 3.0
+# While nothing is wanted, a sign of life this often is enough.
+IDLE_INTERVAL_S = 0.25
 # Loading libcamera from a cold SD card is slow, and macOS waits for the user to give permission.
 OPEN_WITHIN_S = 30.0
 REOPEN_WITHIN_S = 10.0
@@ -107,7 +110,7 @@ class Device:
 
 
 def _serve(source: Source, pipe: Connection) -> None:
-    """The child: sends (has signal, item or None) for each item, or a string that says what went wrong."""
+    """The child: sends (has signal, item or None), or a string that says what went wrong."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent.
     wanted = threading.Event()
 
@@ -118,10 +121,17 @@ def _serve(source: Source, pipe: Connection) -> None:
         os._exit(0)  # The parent is gone, and the main thread may be hung.
 
     threading.Thread(target=obey, daemon=True).start()
+    due_s, has_signal = 0.0, False
+
+    def of_use() -> bool:
+        return wanted.is_set() or time.monotonic() >= due_s
+
     try:
-        for item in source():
-            has_signal = isinstance(item, Frame) or bool(item.samples.any())
-            pipe.send((has_signal, item if wanted.is_set() else None))
+        for item in source(of_use):
+            has_signal = has_signal or isinstance(item, Frame) or bool(item.samples.any())
+            if of_use():
+                pipe.send((has_signal, item if wanted.is_set() else None))
+                due_s, has_signal = time.monotonic() + IDLE_INTERVAL_S, False
     except Exception as error:
         with suppress(OSError):
             pipe.send(str(error) if isinstance(error, DoorwardError) else f"Capture failed: {error!r}.")

@@ -1,7 +1,7 @@
 """A microphone as an endless stream of sound. It can hang, so run it through `capture.device`."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import soxr
 
@@ -29,8 +29,8 @@ class SampleClock:
         return self._start_s
 
 
-def microphone_sounds(name: str | None) -> Iterator[Sound]:
-    """`name` is part of the device's name, or None for the system's default."""
+def microphone_sounds(name: str | None, _of_use: Callable[[], bool] = lambda: True) -> Iterator[Sound]:
+    """`name` is part of the device's name, or None for the system's default. No block is ever skipped."""
     try:
         import sounddevice
     except OSError as error:

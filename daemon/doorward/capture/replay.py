@@ -9,7 +9,7 @@ from doorward.capture.files import replay
 from doorward.capture.recording import write_video
 from doorward.door.ports import Captured, SensorError
 from doorward.errors import DoorwardError
-from doorward.media import Frame, Sound
+from doorward.media import SAMPLE_RATE_HZ, Frame, Sound
 from doorward.reasons import Reason
 from doorward.settings.door import ReplaySettings
 
@@ -46,7 +46,9 @@ class ReplaySensors:
         try:
             for item in replay(path, path):
                 if self._settings.real_time:
-                    time.sleep(max(start_s + item.time_s - time.monotonic(), 0.0))
+                    # A microphone can hand over a block only when the block has ended.
+                    length_s = len(item.samples) / SAMPLE_RATE_HZ if isinstance(item, Sound) else 0.0
+                    time.sleep(max(start_s + item.time_s + length_s - time.monotonic(), 0.0))
                 yield time.monotonic(), item
         except DoorwardError as error:
             raise SensorError(Reason.CAMERA_FAULT, str(error)) from error

@@ -15,7 +15,7 @@ from doorward.face.mould import Mould, Portrait
 
 _LIGHT_SIGMA_PX = 4.0
 _POOLING_STEPS = 0.8
-_BATCH = 64  # people matched at once; more would overflow the processor's cache
+_BATCH = 128  # people matched at once; more would overflow the processor's cache
 
 
 def _squared_lengths(vectors: Floats) -> Floats:

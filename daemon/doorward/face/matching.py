@@ -16,7 +16,8 @@ _JOINED = (abs(_ROW[:, None] - _ROW) + abs(_COLUMN[:, None] - _COLUMN) == 1).ast
 # With an odd number of columns, even and odd nodes are the two colours of a chessboard. No edge joins two
 # nodes of one colour, so all of them can take their best move at once.
 _COLOURS = (slice(0, None, 2), slice(1, None, 2))
-_STRETCH = _JOINED.sum(axis=1)[:, None, None] * (MOVES**2).sum(axis=1)  # (NODES, 1, moves)
+_STRETCH = _JOINED.sum(axis=1)[:, None, None] * (MOVES**2).sum(axis=1)[:, None]  # (NODES, moves, 1)
+_COUNTDOWN = np.arange(len(MOVES), 0, -1, dtype=np.uint8)[:, None]
 
 
 def match(reachable: Floats, graphs: Floats, stiffness: float) -> tuple[Floats, Ints]:
@@ -24,20 +25,25 @@ def match(reachable: Floats, graphs: Floats, stiffness: float) -> tuple[Floats, 
 
     `reachable` (NODES, moves, size) is the face; `graphs` is (NODES, people, size).
     """
-    likeness = graphs @ reachable.transpose(0, 2, 1)  # (NODES, people, moves)
-    rigid = likeness.sum(axis=0).argmax(axis=1)
+    # People come last throughout, since numpy is quick only along long rows.
+    likeness = reachable @ graphs.transpose(0, 2, 1)  # (NODES, moves, people)
+    rigid = likeness.sum(axis=0).argmax(axis=0)
     chosen = np.tile(rigid, (NODES, 1))
-    moves = MOVES.take(chosen, axis=0)  # (NODES, people, 2)
+    moves = MOVES.T.take(chosen, axis=1)  # (2, NODES, people)
 
     # A node's edges cost the sum of |move - neighbour's move|², of which two terms depend on its own move.
     likeness -= stiffness * _STRETCH
     for colour in _COLOURS * SWEEPS:
-        neighbours = _JOINED[colour] @ moves.reshape(NODES, -1)
-        gains = (neighbours.reshape(-1, 2) @ (2 * stiffness * MOVES.T)).reshape(likeness[colour].shape)
+        gains = (2 * stiffness * MOVES) @ (_JOINED[colour] @ moves).swapaxes(0, 1)
         gains += likeness[colour]
-        chosen[colour] = gains.argmax(axis=2)
-        moves[colour] = MOVES.take(chosen[colour], axis=0)
+        chosen[colour] = _best_moves(gains)
+        moves[:, colour] = MOVES.T.take(chosen[colour], axis=1)
 
-    pulls = (_JOINED @ moves.reshape(NODES, -1)).reshape(moves.shape)
-    own = np.take_along_axis(likeness, chosen[..., None], axis=2).sum(axis=(0, 2))
-    return own + stiffness * (moves * pulls).sum(axis=0).sum(axis=1), chosen
+    own = np.take_along_axis(likeness, chosen[:, None], axis=1).sum(axis=(0, 1))
+    return own + stiffness * (moves * (_JOINED @ moves)).sum(axis=(0, 1)), chosen
+
+
+def _best_moves(gains: Floats) -> Ints:
+    """`gains.argmax(axis=1)`, without the copy that would lay each person's moves side by side."""
+    unbeaten = ~(gains < gains.max(axis=1, keepdims=True))
+    return np.asarray(len(MOVES) - (unbeaten.view(np.uint8) * _COUNTDOWN).max(axis=1))

@@ -28,6 +28,10 @@ class NetworkFile:
     def matches(self, content: bytes) -> bool:
         return hashlib.sha256(content).hexdigest() == self.sha256
 
+    def checked_path(self, folder: Path) -> Path:
+        self.read(folder)
+        return folder / self.name
+
     def read(self, folder: Path) -> bytes:
         path = folder / self.name
         try:
@@ -81,7 +85,7 @@ class Networks:
         self.folder = folder
         self._detector = _LiteNetwork(DETECTOR.read(folder))
         self._landmarker = _LiteNetwork(LANDMARKER.read(folder))
-        self._embedder = _OnnxNetwork(EMBEDDER.read(folder)) if embedding else None
+        self._embedder = _OnnxNetwork(EMBEDDER.checked_path(folder)) if embedding else None
 
     @classmethod
     def load(cls, folder: Path | None = None, *, embedding: bool = True) -> Self:
@@ -134,11 +138,13 @@ class _LiteNetwork:
 
 
 class _OnnxNetwork:
-    def __init__(self, content: bytes) -> None:
+    def __init__(self, path: Path) -> None:
+        """From a path, since a session that is given the content keeps it for good."""
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = options.inter_op_num_threads = 1
+        options.enable_cpu_mem_arena = False
         options.log_severity_level = 3
-        self._session = onnxruntime.InferenceSession(content, options, providers=["CPUExecutionProvider"])
+        self._session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
 
     def run(self, rgb: Pixels) -> Floats:
         planes = np.ascontiguousarray(rgb.transpose(2, 0, 1)[None], np.float32)

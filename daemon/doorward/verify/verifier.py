@@ -93,7 +93,8 @@ class Verifier:
         if self._people:
             claimed = [self._row_of[claim] for claim in claims if claim in self._row_of]
             scores = self._score_everyone(usable, claimed)
-            rows = {*self._best_first(scores, usable)[:SHORTLIST].tolist(), *claimed}
+            ranked = self._best_first(scores, usable) if len(scores) > SHORTLIST else np.arange(len(scores))
+            rows = {*ranked[:SHORTLIST].tolist(), *claimed}
             candidates = [self._examine(usable, row, scores[row]) for row in sorted(rows)]
             candidates.sort(key=lambda each: np.inf if each.impostor_rate is None else each.impostor_rate)
         return Evidence(
