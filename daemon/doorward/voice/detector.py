@@ -46,11 +46,12 @@ class Context:
         around = frames[starts * BLOCK_FRAMES + np.arange(_AVERAGING.shape[1])]
         stretches = (_AVERAGING @ np.maximum(around, peak - _RANGE)).reshape(count, BLOCK_FRAMES, -1, BANDS)
         inputs = np.empty((count, BLOCK_FRAMES, len(_STRETCHES) + 3, BANDS), np.float32)
-        inputs[:, :, :-3] = stretches - floor[:, None] - 10 * DB
-        inputs[:, :, -3] = stretches[:, :, _STRETCHES.index((0, 0))] - peak + 30 * DB
+        np.subtract(stretches, floor[:, None] + 10 * DB, out=inputs[:, :, :-3])
+        inputs[:, :, -3] = stretches[:, :, _STRETCHES.index((0, 0))] - (peak - 30 * DB)
         inputs[:, :, -2] = floor - peak + 40 * DB
         inputs[:, :, -1] = np.maximum(memory.mean(axis=1, keepdims=True) - floor, 0) - 10 * DB
-        return inputs.reshape(len(levels), -1) / np.float32(15 * DB)
+        inputs *= np.float32(1 / (15 * DB))
+        return inputs.reshape(len(levels), -1)
 
 
 def _averaging() -> Floats:
@@ -89,7 +90,9 @@ class Detector:
     def outputs(self, inputs: Floats) -> Floats:
         """(frames, BANDS + 1): the shares, then whether the frame is speech."""
         for weights, biases in self._layers:
-            inputs = np.maximum(inputs @ weights + biases, 0)
+            inputs = inputs @ weights
+            inputs += biases
+            np.maximum(inputs, 0, out=inputs)
         return np.minimum(inputs, 1)
 
     def detect(self, levels: Floats) -> Detection:

@@ -1,5 +1,7 @@
 """Listening to one answer as it arrives, and deciding when it is over."""
 
+from copy import copy
+
 import numpy as np
 
 from doorward.arrays import Floats
@@ -8,7 +10,7 @@ from doorward.voice.challenge import leads
 from doorward.voice.detector import BLOCK_FRAMES, LOOK_AHEAD_FRAMES, Context, Detection, Detector, flushed
 from doorward.voice.features import SPEECH_THRESHOLD, Features, extract
 from doorward.voice.probe import VoiceProbe, probe_of
-from doorward.voice.spectrum import BANDS, FRAME_SAMPLES, FRAMES_PER_S, HOP_SAMPLES, band_levels
+from doorward.voice.spectrum import BANDS, FRAME_SAMPLES, FRAMES_PER_S, HOP_SAMPLES, band_levels, frames_of
 from doorward.voice.words import World, forms
 
 # All in frames. After a pause this long, the world models are asked whether every digit has been heard.
@@ -57,6 +59,7 @@ class VoiceStream:
             self._detect(band_levels(self._unframed[: whole + FRAME_SAMPLES - HOP_SAMPLES]))
             self._unframed = self._unframed[whole:]
             self._follow(self._outputs[-1][:, -1])
+        self._decide_if_answered()
 
     def finish(self) -> VoiceProbe:
         """Call it once, after the last sound."""
@@ -88,16 +91,29 @@ class VoiceStream:
                 self._speech_frames += _SHORTEST_BURST if self._burst == _SHORTEST_BURST else 1
                 self._pause, self._complete = 0, None
         self.speaking_started = self._speech_frames >= _SHORTEST_WORD
+
+    def _decide_if_answered(self) -> None:
         could_be_all = self._speech_frames >= _SHORTEST_WORD * len(self._words)
         # Room for a stray word and a cough, but not for chatter without end.
         too_much = self._speech_frames > _LONGEST_WORD * (len(self._words) + 2)
         patience = _LONG_PAUSE if could_be_all else _FIRST_PAUSE
         too_long = self._frames > max(_LONGEST_WAIT, (_LONGEST_WORD + _LONG_PAUSE) * len(self._words))
         given_up = too_much or too_long or (self.speaking_started and self._pause >= patience)
-        in_pause = self._pause >= _SHORT_PAUSE and not self._burst
-        if could_be_all and in_pause and not given_up and self._complete is None:
-            self._complete = self._all_heard()
+        if could_be_all and not given_up and self._complete is None and self._in_pause():
+            # An early no is not final.
+            self._complete = self._all_heard() or (False if self._pause >= _SHORT_PAUSE else None)
         self.answered = given_up or bool(self._complete)
+
+    def _in_pause(self) -> bool:
+        """A block's end is not awaited, if the frames that it has so far make the pause long enough."""
+        frames = len(frames_of(self._unframed))
+        if self._context is None or self._burst or self._pause + frames < _SHORT_PAUSE:
+            return False
+        if self._pause >= _SHORT_PAUSE:
+            return True
+        block = flushed(band_levels(self._unframed))[:BLOCK_FRAMES]
+        speech = self._detector.outputs(copy(self._context).push(block))[:frames, -1]
+        return bool(speech.max() <= SPEECH_THRESHOLD)
 
     def _all_heard(self) -> bool:
         if not self._words or not all(map(forms, self._words)):

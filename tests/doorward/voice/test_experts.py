@@ -75,8 +75,10 @@ def test_a_hesitation_a_stray_word_and_noise_are_allowed_for():
 def test_listening_stops_soon_after_the_last_digit_and_not_before(person, prompt):
     samples = np.concatenate([speech(person, prompt), silence(3)])
     end_s = experts().read(heard(samples, prompt), template(person)).spans_s[-1, 1]
-    listened_s = len(heard(samples, prompt, until_answered=True).sound.samples) / SAMPLE_RATE_HZ
-    assert end_s - 0.05 < listened_s < end_s + 0.4
+    answer = heard(samples, prompt, until_answered=True)
+    # The fading end of a "six" may be too faint to count as speech.
+    assert end_s - 0.08 < len(answer.sound.samples) / SAMPLE_RATE_HZ < end_s + 0.3
+    assert experts().read(answer, template(person)).said_prompt
 
 
 def test_another_language_is_learnt_from_the_enrolment_alone():
