@@ -5,7 +5,7 @@ import importlib.metadata
 
 import pytest
 
-from doorward.face.networks import models_folder
+from doorward.face.network_files import models_folder
 from doorward.formats.archive import write_atomically
 from doorward_trainer.networks.fetch import DLIB_WEIGHTS, ensure_networks
 

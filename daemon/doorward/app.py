@@ -32,6 +32,7 @@ from doorward.link.systemd import Watchdog, notify
 from doorward.link.topics import Display, Inbox, door_root
 from doorward.link.updates import Updater
 from doorward.media import Frame, Sound
+from doorward.memory import return_spare_memory
 from doorward.settings.door import DoorSettings
 
 log = logging.getLogger(__name__)
@@ -82,7 +83,11 @@ def run_door(settings: DoorSettings) -> NoReturn:
             connection.start()
         notify("READY=1")
         log.info("Door %r is running, with %d people.", settings.door, len(release.roster.members))
+        settled = None
         while True:
+            if release.model is not settled:
+                settled = release.model
+                return_spare_memory()
             for connection in connections:
                 connection.tend()
             door.step()

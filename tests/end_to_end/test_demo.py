@@ -12,7 +12,7 @@ from click.testing import CliRunner
 from playwright.sync_api import expect
 
 from doorward.capture.files import read_frames, read_sound
-from doorward.face.networks import DETECTOR, LANDMARKER
+from doorward.face.network_files import DETECTOR, LANDMARKER
 from doorward.verify.evidence import EXPERTS
 from doorward_trainer.cli import main
 from doorward_trainer.demo import show

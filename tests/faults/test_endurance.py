@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 from doorward.capture.files import replay
-from doorward.face.networks import door_files
+from doorward.face.network_files import door_files
 from doorward.formats.pack import Pack
 from doorward.verify.verifier import Verifier
 from tests.faults.rig import LENIENT, ROOT

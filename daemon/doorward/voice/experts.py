@@ -1,7 +1,8 @@
 """The voice experts, the challenge and enrolment, for one pack."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -32,7 +33,12 @@ _ENROLMENT_ALLOWANCE = 180.0
 class Reading:
     said_prompt: bool
     margin: float  # nats to spare; negative if the prompt was not said
-    spans_s: Floats  # (words, 2) when each word starts and stops, on the capture's clock
+    find_spans_s: Callable[[], Floats]  # put off, since only the lips need them
+
+    @cached_property
+    def spans_s(self) -> Floats:
+        """(words, 2) when each word starts and stops, on the capture's clock."""
+        return self.find_spans_s()
 
 
 @dataclass(frozen=True)
@@ -120,15 +126,19 @@ class VoiceExperts:
 
     def read(self, probe: VoiceProbe, template: Arrays | None) -> Reading:
         """Check the prompt by this person's digits, or with no template by the world's alone."""
-        fits, alignment = probe.fits, probe.alignment
-        if template is not None and alignment:
+        if probe.alignment is None:
+            return Reading(False, -np.inf, lambda: np.full((len(probe.words), 2), probe.sound.time_s))
+        fits = probe.fits
+        if template is not None:
             fits = clients.Client.from_arrays(unnest(template)["client"]).fits(probe)
+
+        def find_spans_s() -> Floats:
             alignment = self._world.align(fits, probe.words)
-        if alignment is None:
-            return Reading(False, -np.inf, np.full((len(probe.words), 2), probe.sound.time_s))
+            assert alignment, "The sound is long enough for the words, whoever's models read it."
+            return probe.sound.time_s + boundary_s(alignment.spans)
+
         margin = leads(self._world, fits, probe.words).margin if _all_digits(probe.words) else -np.inf
-        said_prompt = margin > 0 and probe.problem is None
-        return Reading(said_prompt, margin, probe.sound.time_s + boundary_s(alignment.spans))
+        return Reading(margin > 0 and probe.problem is None, margin, find_spans_s)
 
     def _adapted_to_streets(
         self, probes: Sequence[VoiceProbe], alignments: Sequence[Alignment], native: bool

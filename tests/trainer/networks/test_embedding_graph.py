@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from numpy.lib.stride_tricks import sliding_window_view
 
-from doorward.face.networks import EMBEDDER
+from doorward.face.network_files import EMBEDDER
 from doorward_trainer.networks.dlib_weights import read_weights
 from doorward_trainer.networks.embedding_graph import embedding_graph
 

@@ -12,7 +12,8 @@ import pytest
 from click.testing import CliRunner
 
 from doorward.errors import DoorwardError
-from doorward.face.networks import DETECTOR, EMBEDDER, LANDMARKER, Networks
+from doorward.face.network_files import DETECTOR, EMBEDDER, LANDMARKER
+from doorward.face.networks import Networks
 from doorward_trainer.cli import main
 from doorward_trainer.networks import fetch
 from doorward_trainer.networks.fetch import DLIB_WEIGHTS, ensure_networks

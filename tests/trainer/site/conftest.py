@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from click.testing import CliRunner
 
-from doorward.face.networks import DETECTOR, LANDMARKER
+from doorward.face.network_files import DETECTOR, LANDMARKER
 from doorward.formats.pack import Pack
 from doorward.formats.release import encode_template, load_release
 from doorward.formats.roster import Member, SiteRules

@@ -23,7 +23,7 @@ def fetch(source: Path | None) -> None:
 
     They are kept in the folder that DOORWARD_MODELS names, or else in your cache folder.
     """
-    from doorward.face.networks import door_files
+    from doorward.face.network_files import door_files
     from doorward_trainer.networks.fetch import ensure_networks
 
     folder = ensure_networks(embedding=True, source=source).folder

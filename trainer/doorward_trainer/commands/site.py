@@ -37,7 +37,7 @@ def command(
     passphrase: bool,
 ) -> None:
     """Show or change what holds for the whole site."""
-    from doorward.face.networks import EMBEDDER, door_files
+    from doorward.face.network_files import EMBEDDER, door_files
 
     given = {"false_accept_rate": false_accepts, "time_zone": time_zone}
     changes: dict[str, object] = {name: value for name, value in given.items() if value is not None}

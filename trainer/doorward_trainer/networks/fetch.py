@@ -13,7 +13,8 @@ from typing import BinaryIO
 from tqdm import tqdm
 
 from doorward.errors import DoorwardError
-from doorward.face.networks import DETECTOR, EMBEDDER, LANDMARKER, NetworkFile, Networks, models_folder
+from doorward.face.network_files import DETECTOR, EMBEDDER, LANDMARKER, NetworkFile, models_folder
+from doorward.face.networks import Networks
 from doorward.formats.archive import write_atomically
 from doorward_trainer.networks.dlib_weights import read_weights
 from doorward_trainer.networks.embedding_graph import embedding_graph

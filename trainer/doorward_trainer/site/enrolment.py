@@ -8,7 +8,8 @@ from functools import partial
 from doorward.door.enrolling import advice
 from doorward.door.policy import mismatch
 from doorward.errors import DoorwardError
-from doorward.face.networks import Networks, models_folder
+from doorward.face.network_files import models_folder
+from doorward.face.networks import Networks
 from doorward.formats.pack import Pack, Template
 from doorward.formats.release import decode_template, encode_template
 from doorward.formats.roster import Member

@@ -18,19 +18,22 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import TypedDict
+from typing import TYPE_CHECKING, TypedDict
 
 from doorward.errors import DoorwardError
-from doorward.face.networks import Networks, door_files
+from doorward.face.network_files import door_files
 from doorward.formats.archive import write_atomically
 from doorward.formats.pack import Pack, Template
 from doorward.formats.release import Listing, decode_template, load_roster, write_release
 from doorward.formats.roster import Member, SiteRules
 from doorward.formats.signing import encode_public_key
-from doorward_trainer.site.clips import Clip
 from doorward_trainer.site.keys import SiteKeys
 from doorward_trainer.site.state import STATE_FILE, SiteState, random_id, site_file
 from doorward_trainer.site.vault import Vault
+
+if TYPE_CHECKING:  # A change of rules must not wait for the decoders and the runtimes to load.
+    from doorward.face.networks import Networks
+    from doorward_trainer.site.clips import Clip
 
 KEY_FILE = "site.key"
 PUBLIC_KEY_FILE = "site.pub"
@@ -65,7 +68,9 @@ class Site:
         """As the doors' receipts name it."""
         return Listing.of((self.models_folder() / _PACK_FILE).read_bytes()).short_name
 
-    def networks(self) -> Networks:
+    def networks(self) -> "Networks":
+        from doorward.face.networks import Networks
+
         return Networks.load(self.models_folder())
 
     def templates(self) -> Mapping[str, Template]:
@@ -74,7 +79,7 @@ class Site:
             for person_id, person in self.state.people.items()
         }
 
-    def recordings(self) -> Iterator[tuple[str, list[Clip]]]:
+    def recordings(self) -> Iterator[tuple[str, list["Clip"]]]:
         """Yield each person's id with their decrypted enrolment clips."""
         for person_id, person in self.state.people.items():
             yield person_id, self.vault.clips(person_id, person)

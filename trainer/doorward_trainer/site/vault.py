@@ -6,12 +6,14 @@ import shutil
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from doorward.capture.files import MemoryFile
 from doorward.formats.archive import write_atomically
-from doorward_trainer.site.clips import Clip
 from doorward_trainer.site.keys import KEY_BYTES, seal, unseal
 from doorward_trainer.site.state import Person, random_id
+
+if TYPE_CHECKING:
+    from doorward_trainer.site.clips import Clip
 
 
 @dataclass(frozen=True)
@@ -38,8 +40,12 @@ class Vault:
     def read(self, person_id: str, name: str) -> bytes:
         return _unseal_file(self._key(person_id), self.folder / "people" / person_id / name)
 
-    def clips(self, person_id: str, person: Person) -> list[Clip]:
+    def clips(self, person_id: str, person: Person) -> list["Clip"]:
         """A person's recordings, decrypted in memory only."""
+        # Imported here, since most commands have no use for the decoders.
+        from doorward.capture.files import MemoryFile
+        from doorward_trainer.site.clips import Clip
+
         return [
             Clip(
                 MemoryFile(f"{person.member.name}'s recording {number}", self.read(person_id, clip.file)),
