@@ -4,6 +4,7 @@ import fcntl
 import io
 import logging
 import os
+import time
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from importlib.metadata import version
@@ -32,13 +33,14 @@ from doorward.link.systemd import Watchdog, notify
 from doorward.link.topics import Display, Inbox, door_root
 from doorward.link.updates import Updater
 from doorward.media import Frame, Sound
-from doorward.memory import return_spare_memory
+from doorward.memory import TRIM_INTERVAL_S, return_spare_memory, share_one_heap
 from doorward.settings.door import DoorSettings
 
 log = logging.getLogger(__name__)
 
 
 def run_door(settings: DoorSettings) -> NoReturn:
+    share_one_heap()
     with ExitStack() as stack:
         settings.state.mkdir(mode=0o700, parents=True, exist_ok=True)
         stack.enter_context(only_daemon(settings.state))
@@ -83,10 +85,10 @@ def run_door(settings: DoorSettings) -> NoReturn:
             connection.start()
         notify("READY=1")
         log.info("Door %r is running, with %d people.", settings.door, len(release.roster.members))
-        settled = None
+        trim_due_s = 0.0
         while True:
-            if release.model is not settled:
-                settled = release.model
+            if time.monotonic() >= trim_due_s:
+                trim_due_s = time.monotonic() + TRIM_INTERVAL_S
                 return_spare_memory()
             for connection in connections:
                 connection.tend()

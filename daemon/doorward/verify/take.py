@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from doorward.face.experts import FaceProbe, FaceStream
+from doorward.face.tracker import Sighting
 from doorward.lips.experts import LipProbe, LipStream
 from doorward.media import Frame, Sound
 from doorward.reasons import Reason
@@ -37,12 +38,16 @@ class Take:
     def __init__(self, face: FaceStream, lips: LipStream, voice: VoiceStream) -> None:
         self._face, self._lips, self._voice = face, lips, voice
         self._frames = 0
+        self._unread: list[tuple[Frame, Sighting | None]] = []  # by the lips
         self._has_sound = False
 
     def push(self, item: Frame | Sound) -> None:
         if isinstance(item, Frame):
             self._frames += 1
-            self._lips.push(item, self._face.push(item))
+            self._unread.append((item, self._face.push(item)))
+            # The first frame waits for a second, since a photo's lips are never used.
+            while self._frames > 1 and self._unread:
+                self._lips.push(*self._unread.pop(0))
         else:
             self._has_sound = True
             self._voice.push(item)

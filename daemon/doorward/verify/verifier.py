@@ -95,7 +95,7 @@ class Verifier:
             scores = self._score_everyone(usable, claimed)
             ranked = self._best_first(scores, usable) if len(scores) > SHORTLIST else np.arange(len(scores))
             rows = {*ranked[:SHORTLIST].tolist(), *claimed}
-            candidates = [self._examine(usable, row, scores[row]) for row in sorted(rows)]
+            candidates = self._examine(usable, sorted(rows), scores)
             candidates.sort(key=lambda each: np.inf if each.impostor_rate is None else each.impostor_rate)
         return Evidence(
             problems=probe.problems,
@@ -135,30 +135,38 @@ class Verifier:
         log_rates = self.fusion.log_impostor_rates(self.fusion.fuse(ratios), ~np.isnan(ratios))
         return np.lexsort((log_rates, np.isnan(scores).all(axis=1)))
 
-    def _examine(self, usable: Probe, row: int, scores: Floats) -> Candidate:
-        template = self._templates[row]
-        said_prompt, utterance = self.read(usable, template)
-        live = False if utterance else None
-        if utterance and "lips" in template:
-            live = self.lips.liveness(utterance, template["lips"]).live
-            for expert, column in self.lips.score(utterance, self.lips.gallery([template["lips"]])).items():
-                scores[EXPERTS.index(expert)] = column[0]
+    def _examine(self, usable: Probe, rows: list[int], everyones_scores: Floats) -> list[Candidate]:
+        scores = everyones_scores[rows]
+        checks = [self._check(usable, self._templates[row]) for row in rows]
+        scores[:, EXPERTS.index("lips")] = [lips for _, _, lips in checks]
         standard, separations = self._calibration.standardise(scores, usable.quality)
         ratios = log_ratios(standard, separations)
-        fused = self.fusion.fuse(ratios[None])
-        log_rate = self.fusion.log_impostor_rates(fused, ~np.isnan(ratios[None]))[0]
-        scored = not np.isnan(fused[0])
-        return Candidate(
-            person=self._people[row],
-            scores=_by_expert(scores),
-            log_ratios=_by_expert(ratios),
-            fused=float(fused[0]) if scored else None,
-            impostor_rate=float(10**log_rate) if scored else None,
-            face_impostor_rate=self._calibration.trait_impostor_rate("face", standard, separations),
-            voice_impostor_rate=self._calibration.trait_impostor_rate("voice", standard, separations),
-            said_prompt=said_prompt,
-            live=live,
-        )
+        fused = self.fusion.fuse(ratios)
+        log_rates = self.fusion.log_impostor_rates(fused, ~np.isnan(ratios))
+        trait_rate = self._calibration.trait_impostor_rate
+        return [
+            Candidate(
+                person=self._people[row],
+                scores=_by_expert(scores[each]),
+                log_ratios=_by_expert(ratios[each]),
+                fused=None if np.isnan(fused[each]) else float(fused[each]),
+                impostor_rate=None if np.isnan(fused[each]) else float(10 ** log_rates[each]),
+                face_impostor_rate=trait_rate("face", standard[each], separations[each]),
+                voice_impostor_rate=trait_rate("voice", standard[each], separations[each]),
+                said_prompt=said_prompt,
+                live=live,
+            )
+            for each, (row, (said_prompt, live, _)) in enumerate(zip(rows, checks, strict=True))
+        ]
+
+    def _check(self, usable: Probe, template: Template) -> tuple[bool | None, bool | None, float]:
+        """Whether this person said the prompt, whether their lips did, and their lips' score or NaN."""
+        said_prompt, utterance = self.read(usable, template)
+        if not utterance or "lips" not in template:
+            return said_prompt, False if utterance else None, np.nan
+        scores = self.lips.score(utterance, self.lips.gallery([template["lips"]]))
+        live = self.lips.liveness(utterance, template["lips"]).live
+        return said_prompt, live, scores["lips"][0] if scores else np.nan
 
 
 def _by_expert(values: Floats) -> dict[str, float]:

@@ -18,7 +18,8 @@ class CompletedRequest:
 
     def make_array(self, name):
         width, height = self._camera.config[name]["size"]
-        return np.tile(np.uint8(_CHANNELS[self._camera.config[name]["format"]]), (height, width, 1))
+        row = np.tile(np.uint8(_CHANNELS[self._camera.config[name]["format"]]), (width, 1))
+        return np.tile(row, (height, 1, 1))
 
     def get_metadata(self):
         return {"SensorTimestamp": self._time_ns, "ExposureTime": 10_000}
