@@ -11,7 +11,15 @@ import click
 from threadpoolctl import threadpool_limits
 
 from doorward_trainer.accuracy.page import markdown_table, put_between_markers
-from tests.benchmarks import bench_commands, bench_daemon, bench_hmm, bench_verifier
+from tests.benchmarks import (
+    bench_commands,
+    bench_console,
+    bench_daemon,
+    bench_fuse,
+    bench_hmm,
+    bench_large,
+    bench_verifier,
+)
 from tests.benchmarks.studio import Studio
 
 TABLES = {
@@ -24,9 +32,16 @@ TABLES = {
         "latency": bench_daemon.latency,
         "resources": bench_daemon.resources,
         "enrolment": bench_commands.enrolment,
-        "training": bench_commands.training,
         "listings": bench_commands.listings,
+        "training": bench_commands.training,
     },
+    "large": {
+        "media": bench_large.media,
+        "site": bench_large.site,
+        "evaluate": bench_large.evaluate,
+        "fuse": bench_fuse.fuse,
+    },
+    "records": {"console": bench_console.console},
 }
 HEADER = ("What", "Measured", "Target", "")
 

@@ -2,6 +2,7 @@
 
 import shlex
 
+from tests.benchmarks.bench_daemon import paired_door
 from tests.benchmarks.figures import Figure, children_s, run, wall_s
 
 LISTINGS = ("people", "people --json", "rules 'Person 7'", "site", "login list", "door list")
@@ -28,7 +29,11 @@ def training(studio):
 
 
 def listings(studio):
-    site = studio.large_site("listings")
+    with paired_door(studio, "listings") as door:
+        yield from _listings(door.building.operator.folder)
+
+
+def _listings(site):
     helps = {f"{program} --help": (program, "--help") for program in ("doorward", "doorward-daemon")}
     lists = {f"doorward {each}": ("doorward", *shlex.split(each), "--site", site) for each in LISTINGS}
     for what, commands in (("`--help`", helps), ("The listing commands, 1,000 people", lists)):

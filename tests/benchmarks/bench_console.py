@@ -1,21 +1,16 @@
-"""Times the console and its commands, small and large: python -m tests.benchmarks.bench_console
+"""Times the console and its commands, small and large.
 
 The server, Mosquitto with TLS and the paired daemon are real. Templates are noise and the log is made up.
 """
 
 import json
 import re
-import shutil
 import sqlite3
-import subprocess
-import sys
 import tempfile
-import time
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
 from functools import partial
 from pathlib import Path
-from statistics import median
 from urllib.parse import urlencode
 from urllib.request import HTTPCookieProcessor, ProxyHandler, build_opener
 
@@ -31,6 +26,8 @@ from doorward_trainer.console.rules_form import form_of
 from doorward_trainer.console.server import Listener, serving
 from doorward_trainer.networks.fetch import ensure_networks
 from doorward_trainer.site.folder import create_site, open_site
+from tests.benchmarks.bench_daemon import MOSQUITTO
+from tests.benchmarks.figures import Figure, rounded, run, wall_s
 from tests.fleet.building import SCRIPTED, Building
 from tests.fleet.conftest import admit
 from tests.trainer.records.logs import Log
@@ -41,12 +38,7 @@ PASSWORD = "correct horse"
 
 
 def timed(label, work, repeats=5):
-    times_s = []
-    for _ in range(repeats):
-        start_s = time.perf_counter()
-        work()
-        times_s.append(time.perf_counter() - start_s)
-    print(f"  {label:<44}{1000 * median(times_s):>8.0f} ms", flush=True)
+    return label, wall_s(work, repeats=repeats)
 
 
 def make_site(folder, count):
@@ -76,21 +68,24 @@ def fill_log(door, people, count):
     door.start()
 
 
-def time_commands(folder, count):
-    def run(*arguments):
-        command = [sys.executable, "-c", "from doorward_trainer.cli import main; main()", *arguments]
-        subprocess.run([*command, "--site", folder], check=True, capture_output=True)
+def time_commands(folder, count, config):
+    def doorward(*arguments):
+        return partial(run, "doorward", *arguments, "--site", folder)
+
+    def at_the_door(action):
+        return partial(run, "doorward-daemon", "audit", action, "--config", config)
 
     sheet = folder.with_name("people.csv")
     rows = [
         (f"Person {number}", "mon-fri 08:00-18:00", "2040-06-30", f"c{number}") for number in range(count)
     ]
     sheet.write_bytes(encode_csv([("name", "hours", "until", "codes"), *rows]))
-    timed("audit: the first fetch of every record", partial(run, "audit"), 1)
-    timed("audit: nothing new", partial(run, "audit"), 3)
-    timed("scores --offline", partial(run, "scores", "--offline"), 3)
-    timed("import --dry-run", partial(run, "import", sheet, "--dry-run"), 3)
-    timed("import, until the door's receipt", partial(run, "import", sheet), 1)
+    yield timed("`doorward-daemon audit verify`", at_the_door("verify"), 1)
+    yield timed("`doorward-daemon audit export`", at_the_door("export"), 1)
+    yield timed("`doorward audit`, first fetching every record over MQTT", doorward("audit"), 1)
+    yield timed("`doorward audit`, with nothing new", doorward("audit"), 3)
+    yield timed("`doorward scores --offline`", doorward("scores", "--offline"), 3)
+    yield timed("`doorward import` of everyone, until the door's receipt", doorward("import", sheet), 1)
 
 
 def time_pages(folder, person):
@@ -111,9 +106,13 @@ def time_pages(folder, person):
             "?door=back",
             "?until=2000-01-01",
         )
-        for path in ("", "people", f"people/{person}", "rollout", *(f"audit{each}" for each in searches)):
-            timed(f"/{path}", partial(load, path))
-        timed("/audit.csv, every record", partial(load, "audit.csv"), 1)
+        for label, paths in {
+            "the slower of Live and Rollout": ("", "rollout"),
+            "the slower of People and one person": ("people", f"people/{person}"),
+            "the slowest of six audit searches": [f"audit{each}" for each in searches],
+        }.items():
+            yield max(timed(f"Console: {label}", partial(load, path)) for path in paths)
+        yield timed("Console: exporting every record", partial(load, "audit.csv"), 1)
 
         def save():
             member = desk.site.now().people[person].member
@@ -121,27 +120,23 @@ def time_pages(folder, person):
             form["suspended"] = "" if member.suspended else "on"
             assert "are saved" in load(f"people/{person}", [("token", token), *form.items(multi=True)])
 
-        timed("saving and pushing a rule", save, 3)
+        yield timed("Console: saving and pushing a rule", save, 3)
 
 
-def main():
-    for people_count, record_count in ((10, 1000), (1000, 100_000)):
-        print(f"{people_count:,} people, {record_count:,} records")
-        with tempfile.TemporaryDirectory() as name:
-            folder = Path(name) / "site"
-            people = make_site(folder, people_count)
-            mosquitto = shutil.which("mosquitto") or "/usr/sbin/mosquitto"
-            with closing(Building(Operator(folder), mosquitto, Path(name), SCRIPTED)) as building:
-                building.open("front")
-                building.doors["front"].kill()
-                config = building.doors["front"].config
-                config.write_text(config.read_text().replace("max_megabytes = 0.25", "max_megabytes = 64"))
-                building.doors["front"].start()
-                building.operator.run("push")
-                fill_log(building.doors["front"], people, record_count)
-                time_commands(folder, people_count)
-                time_pages(folder, people[0])
+def time_site(people_count, record_count):
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name) / "site"
+        people = make_site(folder, people_count)
+        with closing(Building(Operator(folder), MOSQUITTO, Path(name), SCRIPTED)) as building:
+            building.open("front", audit={"max_megabytes": 64})
+            building.operator.run("push")
+            door = building.doors["front"]
+            fill_log(door, people, record_count)
+            return dict([*time_commands(folder, people_count, door.config), *time_pages(folder, people[0])])
 
 
-if __name__ == "__main__":
-    main()
+def console(_studio):
+    small, large = time_site(10, 1000), time_site(1000, 100_000)
+    for what, seconds in large.items():
+        scale, unit = (1000, "ms") if seconds < 0.3 else (1, "s")
+        yield Figure(what, scale * seconds, unit, detail=f"small: {rounded(scale * small[what])} {unit}")

@@ -12,6 +12,7 @@ from statistics import median
 import numpy as np
 
 from doorward.capture.replay import drop
+from doorward.memory import TRIM_INTERVAL_S
 from tests.benchmarks.figures import Figure, wall_s
 from tests.faults.rig import toml
 from tests.faults.sound_card import SoundCard
@@ -19,13 +20,13 @@ from tests.fleet.building import REAL, Building
 from tests.trainer.site.conftest import Operator
 
 MOSQUITTO = shutil.which("mosquitto", path=f"{os.environ['PATH']}:/usr/sbin")
-UNLOCKS = 40
+VISITS = 60
 IDLE_S = 15
 _STAND_INS = Path(__file__).parents[1] / "faults" / "stand_ins"
 
 
 @contextmanager
-def _door(studio, name, **settings):
+def paired_door(studio, name, **settings):
     site = studio.large_site(name)
     with closing(Building(Operator(site), MOSQUITTO, site.parent, REAL)) as building:
         building.open("front", **settings)
@@ -51,10 +52,11 @@ def _unlock_ms(studio, door):
 
 
 def latency(studio):
-    with _door(studio, "latency", replay={"folder": "visits", "real_time": True}) as door:
-        visits = [_unlock_ms(studio, door) for _ in range(UNLOCKS)]
+    with paired_door(studio, "latency", replay={"folder": "visits", "real_time": True}) as door:
+        visits = [_unlock_ms(studio, door) for _ in range(VISITS)]
     times_ms = [each for each in visits if each is not None]
-    detail = f"median {median(times_ms):.0f} ms; {len(times_ms)} unlocks in {UNLOCKS} visits"
+    detail = f"median {median(times_ms):.0f} ms; {len(times_ms)} unlocks in {VISITS} visits"
+    detail += f", of which {sum(each > 1000 for each in times_ms)} waited for a further digit"
     what = "End of the last digit to the unlock, 95th percentile"
     yield Figure(what, np.percentile(times_ms, 95), "ms", 300, detail)
 
@@ -67,7 +69,7 @@ def _family(process):
 
 
 def _megabytes(folder, field):
-    fields = dict(line.split(":", 1) for line in (folder / "smaps_rollup").read_text().splitlines()[1:])
+    fields = dict(line.split(":", 1) for line in (folder / "status").read_text().splitlines())
     return int(fields[field].split()[0]) * 1024 / 1e6
 
 
@@ -76,11 +78,11 @@ def _busy_s(folder):
 
 
 def resources(studio):
-    with _door(studio, "resources") as door, closing(SoundCard()) as card:
+    with paired_door(studio, "resources") as door, closing(SoundCard()) as card:
         for _ in range(3):
             _unlock_ms(studio, door)
-        what = "Resident memory, 1,000 people, after an update and three attempts"
-        yield Figure(what, _megabytes(_family(door.process)[0], "Rss"), "MB", 250)
+        time.sleep(TRIM_INTERVAL_S + 1)
+        replaying, peak = (_megabytes(_family(door.process)[0], field) for field in ("VmRSS", "VmHWM"))
 
         door.kill()
         settings = tomllib.loads(door.config.read_text())
@@ -102,19 +104,17 @@ def resources(studio):
         before_s = np.array([_busy_s(folder) for folder in family])
         time.sleep(IDLE_S)
         shares = 100 * ([_busy_s(folder) for folder in family] - before_s) / IDLE_S
-        detail = f"the daemon itself {_megabytes(family[0], 'Rss'):.0f} MB"
-        total = sum(_megabytes(folder, "Pss") for folder in family)
+        helpers = sum(_megabytes(folder, "RssAnon") for folder in family[1:])
+        detail = f"the camera's and microphone's processes add {helpers:.0f} MB"
         yield Figure(
-            "Resident memory when idle, with the camera's and microphone's processes",
-            total,
+            "Resident memory when ready, 1,000 people", _megabytes(family[0], "VmRSS"), "MB", 250, detail
+        )
+        yield Figure(
+            "The same after a push and three attempts, with the replay's decoders",
+            replaying,
             "MB",
             250,
-            detail,
+            f"peak {peak:.0f} MB",
         )
-        yield Figure(
-            "Idle processor, with those processes",
-            shares.sum(),
-            "%",
-            2,
-            f"the daemon itself {shares[0]:.1f}%",
-        )
+        detail = f"the daemon itself {shares[0]:.1f}%"
+        yield Figure("Idle processor, with camera and microphone running", shares.sum(), "%", 2, detail)

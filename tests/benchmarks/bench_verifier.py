@@ -1,6 +1,8 @@
 """The verifier on decoded frames and samples, in processor time."""
 
 import time
+from dataclasses import replace
+from functools import partial
 from importlib.metadata import distribution
 from statistics import mean, median
 
@@ -41,9 +43,22 @@ def face(studio):
 def voice(studio):
     for manifest, language in (("fsdd", "English"), ("chimeric-clean", "Arabic")):
         probes = [(read_sound(row.voice), row.words) for row in _probes(studio, manifest)]
-        ours = _claim_ms(studio.verifier([studio.template(manifest)]), probes, {"sphericity", "hmm"})
+        template = studio.template(manifest)
+        verifier = studio.verifier([template])
+        scores = partial(_voice_scores, verifier, verifier.voice.gallery([template["voice"]]))
+        ours = mean(best_ms(scores, *probe) for probe in probes)
+        judged = _claim_ms(verifier, probes, {"sphericity", "hmm"})
         theirs = peer_ms("resemblyzer", [sound.samples for sound, _ in probes], studio.scratch)
-        yield Figure.speed_up(f"{language} digits to all voice scores, beside Resemblyzer", ours, theirs, 5)
+        figure = Figure.speed_up(
+            f"{language} digits to all voice scores, beside Resemblyzer", ours, theirs, 5
+        )
+        yield replace(
+            figure, detail=f"{figure.detail}; {theirs / judged:.1f}x with the digit check and fusion"
+        )
+
+
+def _voice_scores(verifier, gallery, sound, words):
+    return verifier.voice.score(verifier.observe([sound], words).voice, gallery)
 
 
 def _attempt(verifier, words, items):
