@@ -45,6 +45,10 @@ from tests.trainer.site.conftest import Operator
 
 
 class SimulatedRelease(PushedRelease):
+    def take_roster(self, signed, site):
+        super().take_roster(signed, site)
+        self.applied_s = time.monotonic()
+
     def _load(self, model, between):
         self._files, self._verifier_for_files = model.files(self.roster.members), object()
         return self._verifier_for_files
@@ -60,7 +64,7 @@ def timed(label, folder, *arguments, doors):
 
 
 def simulate(files, stack):
-    releases, applied_s, ended = [], {}, threading.Event()
+    releases, running, ended = [], [], threading.Event()
     for file in files:
         settings = DoorSettings.read(file)
         settings.state.mkdir()
@@ -69,7 +73,6 @@ def simulate(files, stack):
     started = threading.Event()
 
     def loop():
-        running = []
         for settings, broker in releases:
             store = Store(settings.state, settings.audit, Clock(settings.clock))
             running.append(SimulatedRelease(settings, store, settings.site.door_id))
@@ -79,15 +82,14 @@ def simulate(files, stack):
             broker.start()
             broker.wait_until_connected(30)
         started.set()
-        while not ended.wait(0.02):
-            applied_s.setdefault(min(release.roster.serial for release in running), time.monotonic())
+        while not ended.wait(0.1):
             for release in running:
                 release.refresh()
 
     threading.Thread(target=loop, daemon=True).start()
     started.wait()
     stack.callback(ended.set)
-    return applied_s
+    return running
 
 
 def many_doors(operator, folder, template, count):
@@ -99,7 +101,7 @@ def many_doors(operator, folder, template, count):
         stack.enter_context(patch("doorward.door.pushed.self_test"))
         broker = SecuredMosquitto(MOSQUITTO, folder, Plan.read(operator.folder / "broker"))
         stack.enter_context(closing(broker))
-        applied_s = simulate(files, stack)
+        releases = simulate(files, stack)
         print(f"{count} simulated doors")
         timed("first push", operator.folder, "push", doors=count)
         add_people(operator.folder, template, 1)
@@ -111,7 +113,8 @@ def many_doors(operator, folder, template, count):
         sent = sum(int(line.rpartition("(")[2].split()[0]) for line in sizes)
         print(f"    to each door: {sent / 1000:.0f} kB")
         start_s = timed("forget", operator.folder, "forget", "Person 1", "--yes", doors=count)
-        print(f"    in force at every door: {applied_s[max(applied_s)] - start_s:.1f} s")
+        delays_s = [release.applied_s - start_s for release in releases]
+        print(f"    in force: first door {min(delays_s):.1f} s, last {max(delays_s):.1f} s")
         timed("door list", operator.folder, "door", "list", doors=count)
 
 
@@ -134,7 +137,11 @@ def one_real_door(operator, folder, template):
         idle = [attempt_s() for _ in range(8)][1:]
         add_people(operator.folder, template, 1)
         timed("a new person", operator.folder, "push", doors=1)
-        timed("forget", operator.folder, "forget", "Person 1", "--yes", doors=1)
+        since = len(building.wire.messages)
+        start_s = timed("forget", operator.folder, "forget", "Person 1", "--yes", doors=1)
+        applied = f'"roster": {building.serial},'.encode()
+        receipt = next(each for each in building.wire.messages[since:] if applied in each.payload)
+        print(f"    in force: {receipt.timestamp - start_s:.1f} s")
 
         add_people(operator.folder, template, 300)
         serial, pushing = building.serial, threading.Thread(target=operator.run, args=("push",))

@@ -106,11 +106,13 @@ def test_a_remote_unlock_works_once_and_at_its_own_door_alone(building):
     yard, store, wire = building.doors["yard"], building.doors["store"], building.wire
     before = yard.unlocks, store.unlocks
     assert "confirmed that it opened" in building.operator.run("unlock", "yard")
+    wire.sync()
     command = yard.sent("command")[-1]
     for door in (yard, store):
         wire.publish(f"{door.root}/command", command)
         # Each answers in order, so by then it has dealt with the replay.
         building.operator.run("resume", door.name)
+    wire.sync()
     assert (yard.unlocks, store.unlocks) == (before[0] + 1, before[1])
     assert ["site:" in line for line in yard.audit("remote-unlock")] == [True]
 
@@ -122,7 +124,7 @@ def test_a_dashboard_can_neither_unlock_enrol_nor_clear_a_pause(building):
         Account(role="dashboard", name="hall").username
     )
     dashboard, door, wire = building.broker.login(account), building.doors["store"], building.wire
-    assert f"{door.root}/state" in dashboard.heard
+    door.wait(lambda: f"{door.root}/state" in dashboard.heard, "the news")
     topics = [f"{door.root}/{name}" for name in ("challenge", "command", "offer", "trigger", "inhibit/set")]
     assert not any(dashboard.publish(topic) for topic in (*topics, "locks/store/set"))
 
@@ -177,6 +179,7 @@ def test_removal_holds_within_two_seconds_or_on_reconnecting_and_leaves_nothing(
     output = building.operator.run("forget", "Bo", "--yes")
 
     assert (output.count("erasure confirmed"), output.count("REMOVAL NOT CONFIRMED")) == (4, 1)
+    building.wire.sync()
     applied = f'"roster": {building.serial},'.encode()
     receipts = [each for each in building.wire.messages[since:] if each.topic.endswith("/receipt")]
     delays_s = [

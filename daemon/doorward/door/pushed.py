@@ -129,13 +129,18 @@ class PushedRelease(ActiveRelease):
     def sweep(self) -> None:
         """Delete every file that no member needs for the present model or the next."""
         roster = self._stored
-        needed: set[Path] = set()
+        # By name, since making a path for each of thousands of files is slow.
+        needed: set[str] = set()
         for name in (MODEL_FILE, NEXT_FILE):
             with suppress(DoorwardError):
-                needed.update(load_model(self.folder, self.trust.keys, name).files(roster.members))
-        for path in [*self.folder.glob("files/*"), *self.folder.glob("networks/*/*")]:
-            if path.with_name(path.name.removesuffix(_UNFINISHED)).relative_to(self.folder) not in needed:
-                path.unlink()
+                model = load_model(self.folder, self.trust.keys, name)
+                needed.update(each.sha256 for key, each in model.templates.items() if key in roster.members)
+                needed.update((model.pack.sha256, model.networks_path.name))
+        for kind, delete in (("files", Path.unlink), ("networks", shutil.rmtree)):
+            (self.folder / kind).mkdir(mode=0o700, exist_ok=True)
+            with os.scandir(self.folder / kind) as entries:
+                for entry in [each for each in entries if each.name.removesuffix(_UNFINISHED) not in needed]:
+                    delete(Path(entry))
         self.erased = roster.serial
 
     def retire(self) -> None:
