@@ -13,8 +13,10 @@ from doorward.arrays import Floats, Ints
 from doorward.media import Words
 from doorward.voice.words import VOCABULARY, Fits, World, forms
 
-# All in nats. A rival digit may fit this much better than the prompted one before it is believed.
-RIVAL_ALLOWANCE = 55.0
+# All in nats. A rival digit may fit this much better than the prompted one before it is believed. It counts
+# for each frame of the answer's mean digit, since a quick talker's wrong digit shows in fewer frames.
+RIVAL_ALLOWANCE_A_FRAME = 1.7
+_LONGEST_DIGIT_FRAMES = 60
 # A prompted digit must lead silence, or some other sound, by this much. In noise it may trail a little.
 LEAST_PRESENCE = -30.0
 # Digits too many must fit this well before they are believed; coughs and echoes fit some digit a little.
@@ -29,12 +31,11 @@ class Leads:
     over_nothing: Floats  # (words,) no digit in this place
     over_extras: float  # added up: one more digit in each gap after the first, and two more before it
 
-    @property
-    def margin(self) -> float:
-        """Positive if the prompt was said."""
+    def margin(self, digit_frames: float) -> float:
+        """Positive if the prompt was said, in digits of this mean length."""
         return float(
             min(
-                self.over_rivals.min() + RIVAL_ALLOWANCE,
+                self.over_rivals.min() + RIVAL_ALLOWANCE_A_FRAME * min(digit_frames, _LONGEST_DIGIT_FRAMES),
                 self.over_nothing.min() - LEAST_PRESENCE,
                 self.over_extras + EXTRA_ALLOWANCE,
             )

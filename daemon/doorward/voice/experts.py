@@ -137,7 +137,9 @@ class VoiceExperts:
             assert alignment, "The sound is long enough for the words, whoever's models read it."
             return probe.sound.time_s + boundary_s(alignment.spans)
 
-        margin = leads(self._world, fits, probe.words).margin if _all_digits(probe.words) else -np.inf
+        margin = -np.inf
+        if _all_digits(probe.words):
+            margin = leads(self._world, fits, probe.words).margin(float(np.diff(alignment.spans).mean()))
         return Reading(margin > 0 and probe.problem is None, margin, find_spans_s)
 
     def _adapted_to_streets(

@@ -22,6 +22,7 @@ _SPHERICITY_CEPSTRA = 26
 # Added to whitened covariances, since four digits hold too few frames for so many dimensions.
 _SPHERICITY_RIDGE = 0.25
 _MOST_COHORT = 200
+_CENTRE_CEPSTRA = 10
 # How many sittings the earlier pack's scatter counts as.
 _EARLIER_SITTINGS = 100
 
@@ -92,7 +93,9 @@ def _centres(world: World, enrolled: Sequence[StateSpectra]) -> Floats:
         centres = (weights * (everyone.spectra - colours[:, None])).sum(axis=0) / (weights.sum(axis=0) + 1e-6)
     if not everyone.counts[:, world.states_of(OH)].any():
         centres[world.states_of(OH)] = centres[world.states_of(0)]
-    return np.asarray(centres, np.float32)
+    # Finer detail belongs to the background's own voices, and would make those who differ from them alike.
+    smooth = COSINES[:, :_CENTRE_CEPSTRA]
+    return np.asarray(centres @ smooth @ smooth.T, np.float32)
 
 
 def _state_spectra(world: World, recordings: Sequence[Heard]) -> StateSpectra:
