@@ -10,7 +10,7 @@ from pathlib import Path
 import click
 from threadpoolctl import threadpool_limits
 
-from doorward_trainer.accuracy.page import markdown_table, put_between_markers
+from doorward_trainer.accuracy.page import between_markers, markdown_table, put_between_markers
 from tests.benchmarks import (
     bench_commands,
     bench_console,
@@ -57,6 +57,17 @@ def machine():
     )
 
 
+def write_table(page, name, rows, whole):
+    """Part of a table replaces the rows of the same names, and leaves the others."""
+    lines = (
+        [] if whole else [line for line in between_markers(page, name).splitlines() if line.startswith("|")]
+    )
+    earlier = [line[2:-2].split(" | ") for line in lines[2:]]
+    merged = {cells[0]: cells for cells in (HEADER, *earlier, *rows)}.values()
+    table = markdown_table(*(cells[: 4 if name == "targets" else 2] for cells in merged))
+    put_between_markers(page, name, f"{table}\n{machine()}")
+
+
 @click.command()
 @click.argument("data", type=click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path))
 @click.argument("page", type=click.Path(exists=True, dir_okay=False, path_type=Path))
@@ -64,7 +75,7 @@ def machine():
     "names", nargs=-1, type=click.Choice([*TABLES, *(n for jobs in TABLES.values() for n in jobs)])
 )
 def main(data, page, names):
-    """Measure everything, or the named tables and figures. Each whole table is written into PAGE."""
+    """Measure everything, or the named tables and figures. They are written into PAGE."""
     os.environ.update(dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"), "1"))
     click.echo(machine())
     with tempfile.TemporaryDirectory() as scratch, threadpool_limits(1):
@@ -76,10 +87,8 @@ def main(data, page, names):
                 what, measured, target, verdict = cells = figure.cells()
                 click.echo(f"{what}: {measured}" + (f"; target {target}, {verdict}" if target else ""))
                 rows.append(cells)
-            if len(chosen) == len(jobs):
-                width = 4 if table == "targets" else 2
-                lines = markdown_table(*(cells[:width] for cells in (HEADER, *rows)))
-                put_between_markers(page, table, f"{lines}\n{machine()}")
+            if chosen:
+                write_table(page, table, rows, whole=len(chosen) == len(jobs))
 
 
 main()

@@ -13,6 +13,7 @@ import numpy as np
 
 from doorward.capture.replay import drop
 from doorward.memory import TRIM_INTERVAL_S
+from tests.benchmarks.crowd import add_people
 from tests.benchmarks.figures import Figure, wall_s
 from tests.faults.rig import toml
 from tests.faults.sound_card import SoundCard
@@ -80,6 +81,8 @@ def _busy_s(folder):
 def resources(studio):
     with paired_door(studio, "resources") as door, closing(SoundCard()) as card:
         for _ in range(3):
+            add_people(door.building.operator.folder, studio.resident, 1)
+            door.building.operator.run("push")
             _unlock_ms(studio, door)
         time.sleep(TRIM_INTERVAL_S + 1)
         replaying, peak = (_megabytes(_family(door.process)[0], field) for field in ("VmRSS", "VmHWM"))
@@ -110,7 +113,7 @@ def resources(studio):
             "Resident memory when ready, 1,000 people", _megabytes(family[0], "VmRSS"), "MB", 250, detail
         )
         yield Figure(
-            "The same after a push and three attempts, with the replay's decoders",
+            "The same after four pushes and three attempts, with the replay's decoders",
             replaying,
             "MB",
             250,

@@ -6,8 +6,9 @@ import numpy as np
 
 from doorward.formats.release import encode_template
 from doorward.formats.roster import Member
+from doorward.media import DIGITS
 from doorward_trainer.site.folder import open_site
-from doorward_trainer.site.state import Consent, Person
+from doorward_trainer.site.state import Consent, Person, StoredClip
 
 _WHO = ("embedding", "nodes", "offsets/directions", "offsets/colour")
 
@@ -27,7 +28,7 @@ def strangers(template, count, rng):
 
 
 def admit(folder, templates):
-    """Add a person to the site for each template. They have no recordings."""
+    """Add a person to the site for each template. Their three recordings are mere tokens."""
     with open_site(folder) as site:
         people = dict(site.state.people)
         for template in templates:
@@ -35,10 +36,14 @@ def admit(folder, templates):
             people[key] = Person(
                 member=Member(name=f"Person {len(people)}"),
                 consent=Consent(given_at=datetime.now(UTC), statement="I agree."),
-                clips=(),
+                clips=tuple(_token(site.vault.store(key, b"")) for _ in range(3)),
                 template=site.vault.store(key, encode_template(template)),
             )
         site.commit(site.state.changed(people=people))
+
+
+def _token(file):
+    return StoredClip(file=file, sha256=4 * file, kind="video", words=DIGITS, added_at=datetime.now(UTC))
 
 
 def add_people(folder, template, count):

@@ -7,6 +7,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
+from functools import lru_cache
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from doorward.door.identity import SiteTrust
@@ -26,6 +28,7 @@ from doorward.formats.roster import Roster, SiteRules
 from doorward.settings.door import DoorSettings
 
 if TYPE_CHECKING:
+    from doorward.face.networks import Networks
     from doorward.verify.verifier import Verifier
 
 # Stands in until the first roster. Every real serial is higher.
@@ -43,10 +46,17 @@ log = logging.getLogger(__name__)
 
 def build_verifier(release: Release) -> "Verifier":
     # Imported here so that the camera is opening while the runtimes load.
-    from doorward.face.networks import Networks
     from doorward.verify.verifier import Verifier
 
-    return Verifier(release.pack, Networks.load(release.networks_folder), release.templates)
+    return Verifier(release.pack, _networks(release.networks_folder), release.templates)
+
+
+@lru_cache(maxsize=1)
+def _networks(folder: Path) -> "Networks":
+    """The folder is named after its content, so one release after another can share what was loaded."""
+    from doorward.face.networks import Networks
+
+    return Networks.load(folder)
 
 
 class ActiveRelease(ABC):

@@ -4,6 +4,7 @@ import secrets
 import unicodedata
 from collections.abc import Iterable
 from datetime import UTC, datetime
+from functools import lru_cache
 from pathlib import Path
 from typing import Literal, Self
 
@@ -67,7 +68,13 @@ class SiteState(Record):
     @classmethod
     def read(cls, folder: Path) -> Self:
         path = site_file(folder)
-        return cls.from_json(path.read_bytes(), str(path))
+        return cls._parsed(path.read_bytes(), str(path))
+
+    @classmethod
+    @lru_cache(maxsize=1)
+    def _parsed(cls, content: bytes, source: str) -> Self:
+        """One command may read the file several times, and a thousand people are slow to check."""
+        return cls.from_json(content, source)
 
     def roster(self) -> Roster:
         return Roster.checked(
