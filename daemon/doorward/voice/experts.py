@@ -139,7 +139,9 @@ class VoiceExperts:
 
         margin = -np.inf
         if _all_digits(probe.words):
-            margin = leads(self._world, fits, probe.words).margin(float(np.diff(alignment.spans).mean()))
+            margin = leads(self._world, fits, probe.words).margin(
+                float(np.diff(probe.alignment.spans).mean())
+            )
         return Reading(margin > 0 and probe.problem is None, margin, find_spans_s)
 
     def _adapted_to_streets(
