@@ -43,6 +43,7 @@ TABLES = {
     },
     "records": {"console": bench_console.console},
 }
+THREAD_COUNTS = ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS", "LOKY_MAX_CPU_COUNT")
 HEADER = ("What", "Measured", "Target", "")
 
 
@@ -76,7 +77,7 @@ def write_table(page, name, rows, whole):
 )
 def main(data, page, names):
     """Measure everything, or the named tables and figures. They are written into PAGE."""
-    os.environ.update(dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"), "1"))
+    os.environ.update(dict.fromkeys(THREAD_COUNTS, "1"))
     click.echo(machine())
     with tempfile.TemporaryDirectory() as scratch, threadpool_limits(1):
         studio = Studio(data, Path(scratch))

@@ -12,13 +12,13 @@ def videos(rows):
     return [word for row in rows for word in ("--video", row.face, "".join(row.words))]
 
 
-def enrol_s(site, *arguments):
-    return wall_s(run, "doorward", "enrol", "Ada", "--consent", "--site", site, *arguments)
+def enrol(site, *arguments):
+    run("doorward", "enrol", "Ada", "--consent", "--site", site, *arguments)
 
 
 def enrolment(studio):
     clips = videos(studio.rows("grid", "enrol"))
-    seconds = min(enrol_s(studio.empty_site("enrolment"), *clips) for _ in range(3))
+    seconds = min(wall_s(enrol, studio.empty_site("enrolment"), *clips) for _ in range(3))
     yield Figure("`doorward enrol` from three clips", seconds, "s", 3)
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from doorward.spreadsheet import encode_csv
-from tests.benchmarks.figures import Figure, run, wall_s
+from tests.benchmarks.figures import Figure, children_s, run
 
 TRIALS = 100_000
 # The share of genuine trials, and the standard deviations between the classes.
@@ -19,7 +19,7 @@ def fuse_seconds(folder, genuine_share, distance):
         scores[random.random(scores.shape) < 0.02] = np.nan
         lines = np.column_stack([people, people + ~genuine, scores]).tolist()
         path.write_bytes(encode_csv([["person", "claim", *"abcd"], *lines]))
-    return wall_s(run, "doorward", "fuse", *paths, "--out", folder / "fused")
+    return children_s(run, "doorward", "fuse", *paths, "--out", folder / "fused")
 
 
 def fuse(studio):

@@ -1,4 +1,4 @@
-"""The operator's commands on large inputs, in wall time."""
+"""The operator's commands on large inputs, in processor time."""
 
 import os
 from dataclasses import replace
@@ -13,8 +13,8 @@ from doorward.capture.files import MAX_DURATION_S, read_frames, read_sound
 from doorward.capture.recording import write_video
 from doorward.media import SAMPLE_RATE_HZ, Frame, Sound
 from doorward_trainer.manifest import write_manifest
-from tests.benchmarks.bench_commands import enrol_s, videos
-from tests.benchmarks.figures import Figure, run, wall_s
+from tests.benchmarks.bench_commands import enrol, videos
+from tests.benchmarks.figures import Figure, children_s, run
 from tests.benchmarks.studio import filmed, framed
 from tests.end_to_end.grid_visitor import FRAME_RATE_HZ
 
@@ -50,18 +50,20 @@ def _saved(path, items):
 def media(studio):
     rows, folder = studio.rows("grid", "enrol"), studio.scratch
     sounds = ["--sound" if word == "--video" else word for word in videos(rows)]
-    seconds = enrol_s(studio.empty_site("media"), "--photo", _photo(studio, folder / "photo.jpg"), *sounds)
+    seconds = children_s(
+        enrol, studio.empty_site("media"), "--photo", _photo(studio, folder / "photo.jpg"), *sounds
+    )
     yield Figure("`doorward enrol` from a 12-megapixel photo and three sounds", seconds, "s")
 
     video, digits = _minute_of_video(rows, folder / "minute.mkv"), "".join("".join(row.words) for row in rows)
-    seconds = enrol_s(studio.empty_site("media"), "--video", video, digits)
+    seconds = children_s(enrol, studio.empty_site("media"), "--video", video, digits)
     yield Figure("`doorward enrol` from a minute of 1080p video", seconds, "s")
 
     length_s = 5 * MAX_DURATION_S
     frames = [Frame(time_s, np.zeros((48, 64, 3), np.uint8)) for time_s in range(length_s)]
     video = _saved(folder / "long.mkv", [*frames, Sound(0, np.zeros(length_s * SAMPLE_RATE_HZ))])
     command = ("enrol", "Ada", "--consent", "--site", studio.empty_site("media"), "--video", video, digits)
-    seconds = wall_s(partial(run, fails=True), "doorward", *command)
+    seconds = children_s(partial(run, fails=True), "doorward", *command)
     yield Figure(f"Refusing a video of {length_s // 60} minutes", seconds, "s")
 
 
@@ -74,7 +76,7 @@ def site(studio):
         ("rules", "Ada", "--hours", "mon-fri 08:00-18:00"),
         ("backup", folder.with_name("backup")),
     ):
-        seconds = wall_s(run, "doorward", name, *arguments, "--site", folder)
+        seconds = children_s(run, "doorward", name, *arguments, "--site", folder)
         yield Figure(f"`doorward {name}` on a site of 1,000", seconds, "s")
 
 
@@ -83,7 +85,9 @@ def evaluate(studio):
     for copies in (1, 10):
         rows = [replace(row, person=f"{row.person}-{copy}") for copy in range(copies) for row in usual]
         write_manifest(manifest := studio.scratch / "manifest.csv", rows)
-        seconds = wall_s(run, "doorward", "evaluate", manifest, "--no-cache", "--out", studio.scratch / "out")
+        seconds = children_s(
+            run, "doorward", "evaluate", manifest, "--no-cache", "--out", studio.scratch / "out"
+        )
         people, tests = len({row.person for row in rows}), sum(row.role == "test" for row in rows)
         yield Figure(
             f"`doorward evaluate`, {tests:,} photos with sound against {people} people", seconds, "s"
