@@ -3,10 +3,20 @@
 import importlib
 import os
 import pkgutil
+import pwd
+from contextlib import suppress
 
 import click
 
 from doorward.errors import DoorwardError
+
+
+def user_name() -> str:
+    """Who runs this command, for the audit logs. In a container, the user may have only a number."""
+    name = str(os.getuid())
+    with suppress(KeyError):
+        name = pwd.getpwuid(os.getuid()).pw_name
+    return os.environ.get("SUDO_USER", name)
 
 
 class PackageGroup(click.Group):

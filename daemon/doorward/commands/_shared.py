@@ -1,17 +1,16 @@
 """What several commands need."""
 
 import logging
-import os
-import pwd
 import signal
 import sys
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
+from doorward.command_line import user_name
 from doorward.errors import DoorwardError
 
 if TYPE_CHECKING:
@@ -49,10 +48,7 @@ def existing_store(settings: "DoorSettings") -> Iterator["Store"]:
 
 def operator() -> str:
     """Who ran this command, for the audit log."""
-    name = str(os.getuid())
-    with suppress(KeyError):
-        name = pwd.getpwuid(os.getuid()).pw_name
-    return f"local:{os.environ.get('SUDO_USER', name)}"
+    return f"local:{user_name()}"
 
 
 def become_service() -> None:

@@ -1,6 +1,5 @@
 """Pushing from the command line, with progress bars and each door's receipt."""
 
-import getpass
 import logging
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
@@ -23,11 +22,6 @@ def connected(folder: Path) -> AbstractContextManager["Fleet"]:
     # A daemon logs its broker's faults. A command raises them, and would otherwise say each twice.
     logging.getLogger("doorward.link.broker").addHandler(logging.NullHandler())
     return connect(folder)
-
-
-def operator() -> str:
-    """Who runs this command, for the doors' audit logs."""
-    return getpass.getuser()
 
 
 @contextmanager

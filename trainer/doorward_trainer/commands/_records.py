@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from doorward.errors import DoorwardError
-from doorward_trainer.commands._fleet import connected, operator
+from doorward.command_line import user_name
+from doorward_trainer.commands._fleet import connected
 from doorward_trainer.commands._site import ask_passphrase
 
 if TYPE_CHECKING:
@@ -41,9 +41,10 @@ def _fetch(folder: Path, state: "SiteState", copy: "AuditCopy") -> dict[str, str
     from doorward_trainer.site.folder import read_keys
 
     if not state.doors:
-        raise DoorwardError("No door is paired. Add one with `doorward door add NAME`.")
+        click.echo("No door is paired. Add one with `doorward door add NAME`.", err=True)
+        return {}
     keys = read_keys(folder, ask_passphrase)
     with connected(folder) as fleet:
         online = [door.name for door in fleet.doors() if door.online]
         absent = {name: "It is offline." for name in state.doors if name not in online}
-        return absent | fetch_records(copy, fleet, keys, online, operator())
+        return absent | fetch_records(copy, fleet, keys, online, user_name())

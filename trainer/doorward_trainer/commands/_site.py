@@ -1,14 +1,15 @@
 """Options that the commands of a site share."""
 
 import os
-from collections.abc import Callable
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
+from doorward.command_line import user_name
 from doorward_trainer.commands._fleet import pushing
 
 if TYPE_CHECKING:
@@ -33,10 +34,21 @@ site_option = click.option(
 )
 
 
-def opened(folder: Path) -> AbstractContextManager["Site"]:
+@contextmanager
+def opened(folder: Path, ask: Callable[[], str] | None = None) -> Iterator["Site"]:
+    """Hold the site, and record who changes it."""
+    from doorward_trainer.records.changes import recording
     from doorward_trainer.site.folder import open_site
 
-    return open_site(folder, ask_passphrase)
+    with open_site(folder, ask or ask_passphrase) as site, recording(site, user_name()):
+        yield site
+
+
+def note(folder: Path, event: str, **details: object) -> None:
+    """Record a deed that leaves the site's people, rules, doors and keys as they are."""
+    from doorward_trainer.records.changes import record
+
+    record(folder, user_name(), (event, details))
 
 
 def changing(folder: Path) -> AbstractContextManager["Site"]:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import click
 
 from doorward_trainer.commands._records import current_copy, offline_option
-from doorward_trainer.commands._site import site_option
+from doorward_trainer.commands._site import note, site_option
 
 if TYPE_CHECKING:
     from doorward_trainer.records.search import Found
@@ -53,10 +53,12 @@ def command(
     search = Search(door, person, kind, None, first.date() if first else None, last.date() if last else None)
     if out is None:
         _show(list(find(copy, state, search, limit=SHOWN_RECORDS + 1)), state)
-    elif str(out) == "-":
+        return
+    if str(out) == "-":
         sys.stdout.buffer.writelines(export_csv(find(copy, state, search), state))
     else:
         write_atomically(out, b"".join(export_csv(find(copy, state, search), state)))
+    note(folder, "export")
 
 
 def _show(records: list["Found"], state: "SiteState") -> None:

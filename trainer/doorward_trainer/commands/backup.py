@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from doorward_trainer.commands._site import backup_passphrase, opened, site_option
+from doorward_trainer.commands._site import backup_passphrase, note, opened, site_option
 
 
 @click.command()
@@ -16,4 +16,5 @@ def command(file: Path, folder: Path) -> None:
 
     with opened(folder) as site:
         write_backup(site, file, backup_passphrase(new=True))
+    note(folder, "backup")
     click.echo(f"Wrote {file}. It keeps whoever you forget later, so replace it then.")

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from doorward_trainer.commands._site import Function, login_options, opened, read_login, site_option
+from doorward_trainer.commands._site import Function, login_options, note, opened, read_login, site_option
 
 if TYPE_CHECKING:
     from doorward_trainer.broker.accounts import Account
@@ -66,6 +66,7 @@ def init(folder: Path, **options: object) -> None:
 
     _change(folder, planned)
     (folder / BROKER_FOLDER / EXISTING_FILE).unlink(missing_ok=True)
+    note(folder, "broker-set")
     click.echo(f"The broker's files are in {folder / BROKER_FOLDER}. Add doors with `doorward door add`.")
     say_how_to_apply(folder)
 
@@ -95,6 +96,7 @@ def use(folder: Path, username: str | None, password_file: Path | None, **addres
     mqtt_client(settings, "")  # refuses a file that is no certificate
     with opened(folder):
         use_broker(folder, settings)
+    note(folder, "broker-set", host=settings.address[0])
     click.echo(f"At your broker, the site needs these rights:\n\n{mosquitto.acl([site_account()], user)}")
     click.echo("Add doors with `doorward door add`.")
 
@@ -111,6 +113,7 @@ def add(folder: Path, new_password: bool, **options: object) -> None:
 
     account = _account(options)
     plan = _change(folder, lambda broker: Plan.read(broker).with_account(account, new_password=new_password))
+    note(folder, "account-set", account=account.username, new_password=new_password)
     files = " and ".join(mosquitto.client_files(plan, account))
     home = folder / BROKER_FOLDER / mosquitto.ACCOUNTS_FOLDER / account.username
     click.echo(f"The account {account.username} has {files} in {home}.")
@@ -127,6 +130,7 @@ def remove(username: str, folder: Path) -> None:
     from doorward_trainer.broker.plan import Plan
 
     _change(folder, lambda broker: Plan.read(broker).without_account(username))
+    note(folder, "account-removed", account=username)
     click.echo(f"The account {username} is removed.")
     say_how_to_apply(folder)
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from doorward_trainer.commands._fleet import connected, show_doors
-from doorward_trainer.commands._site import changing, login_options, opened, read_login, site_option
+from doorward_trainer.commands._site import changing, login_options, note, opened, read_login, site_option
 from doorward_trainer.commands.broker import say_how_to_apply
 
 
@@ -36,7 +36,10 @@ def add(
 
     text, login = read_text(settings) if settings else "", read_login(username, password_file)
     with opened(folder) as site:
+        doors = site.state.doors
         path = add_door(site, name, text, source=settings, login=login)
+        if site.state.doors == doors:
+            note(folder, "door-renewed", at=name)
     click.echo(f"Wrote {path}. Keep it private: whoever runs it first becomes this door.")
     if existing_broker(folder):
         click.echo(f"At your broker, the door needs these rights:\n\n{acl([door_account(path)], username)}")

@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from doorward.command_line import user_name
 from doorward.errors import DoorwardError
-from doorward_trainer.commands._fleet import await_receipts, connected, operator, upload
+from doorward_trainer.commands._fleet import await_receipts, connected, upload
 from doorward_trainer.commands._site import changing, rule_options, site_option, with_rules
 
 if TYPE_CHECKING:
@@ -120,7 +121,7 @@ def _recorded(site: "Site", door: str | None, pace: float) -> list["Clip"]:
             upload(fleet, site)
             await_receipts(fleet)
         click.pause(f"Press any key when they stand at {door}.")
-        return fleet.record(site.keys, door, operator(), pace, click.echo)
+        return fleet.record(site.keys, door, user_name(), pace, click.echo)
 
 
 def _recorded_here(site: "Site", pace: float) -> list["Clip"]:

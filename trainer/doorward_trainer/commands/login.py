@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import click
 
 from doorward.errors import DoorwardError
-from doorward_trainer.commands._site import site_option
+from doorward_trainer.commands._site import note, site_option
 
 if TYPE_CHECKING:
     from doorward_trainer.console.logins import Logins
@@ -31,6 +31,7 @@ def add(name: str, folder: Path, read_only: bool | None) -> None:
     password = click.prompt("Password", hide_input=True, confirmation_prompt=True)
     login = Login.new(name, password, read_only=read_only)
     _logins(folder).with_login(login).write(folder)
+    note(folder, "login-set", login=login.name, read_only=read_only)
     click.echo(f"{login.name} can log in to `doorward console`{', and only look' * read_only}.")
 
 
@@ -43,6 +44,7 @@ def remove(name: str, folder: Path) -> None:
     if not logins.find(name):
         raise DoorwardError(f"There is no login {name!r}. `doorward login list` names them.")
     logins.without(name).write(folder)
+    note(folder, "login-removed", login=name)
     click.echo(f"The login {name} is removed.")
 
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from doorward_trainer.commands._site import changing, site_option
+from doorward_trainer.commands._site import changing, note, site_option
 
 
 @click.command()
@@ -22,6 +22,7 @@ def command(folder: Path, out: Path | None) -> None:
     with changing(folder) as site:
         if out:
             site.export(out)
+            note(folder, "release-copied")
         else:
             site.commit(site.state)
         click.echo(f"Release {site.state.serial} is in {out or folder / RELEASE_FOLDER}.")

@@ -7,8 +7,9 @@ from pathlib import Path
 
 import click
 
-from doorward_trainer.commands._fleet import connected, operator, pushing
-from doorward_trainer.commands._site import ask_passphrase, backup_passphrase, site_option
+from doorward.command_line import user_name
+from doorward_trainer.commands._fleet import connected, pushing
+from doorward_trainer.commands._site import ask_passphrase, backup_passphrase, note, opened, site_option
 
 
 @click.command()
@@ -21,7 +22,7 @@ def command(file: Path | None, folder: Path, without: tuple[str, ...]) -> None:
     Without FILE, do the same for a site's folder that was copied or put back by other means.
     """
     from doorward_trainer.site.backup import unpack_backup
-    from doorward_trainer.site.folder import check_vacant, open_site
+    from doorward_trainer.site.folder import check_vacant
 
     ask = functools.cache(ask_passphrase)
     if file:
@@ -35,7 +36,8 @@ def command(file: Path | None, folder: Path, without: tuple[str, ...]) -> None:
             unpacked.replace(folder)
     else:
         _catch_up(folder, ask, without)
-    with pushing(open_site(folder, ask)) as site:
+    note(folder, "restored")
+    with pushing(opened(folder, ask)) as site:
         site.commit(site.state)
         click.echo(f"{folder} is restored, with {len(site.state.people)} enrolled.")
 
@@ -43,15 +45,14 @@ def command(file: Path | None, folder: Path, without: tuple[str, ...]) -> None:
 def _catch_up(folder: Path, ask: Callable[[], str], without: tuple[str, ...]) -> None:
     from doorward_trainer.fleet.login import has_broker
     from doorward_trainer.fleet.recovery import catch_up
-    from doorward_trainer.site.folder import open_site
 
     blind = "No door could be asked. Check `doorward people` for anyone whom you have forgotten since."
-    with open_site(folder, ask) as site:
+    with opened(folder, ask) as site:
         if not has_broker(folder):
             click.echo(blind)
             return
         with connected(folder) as fleet:
-            lessons = catch_up(site, fleet, operator(), without)
+            lessons = catch_up(site, fleet, user_name(), without)
     news = {
         "Learnt from": lessons.asked,
         "Removed since, and now erased": lessons.removed,

@@ -4,7 +4,8 @@ from pathlib import Path
 
 import click
 
-from doorward_trainer.commands._fleet import connected, operator
+from doorward.command_line import user_name
+from doorward_trainer.commands._fleet import connected
 from doorward_trainer.commands._site import ask_passphrase, site_option
 
 
@@ -17,5 +18,5 @@ def command(door: str, folder: Path) -> None:
 
     keys = read_keys(folder, ask_passphrase)
     with connected(folder) as fleet:
-        fleet.resume(keys, door, operator())
+        fleet.resume(keys, door, user_name())
     click.echo("The pause is cleared.")

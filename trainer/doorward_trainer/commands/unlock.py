@@ -4,8 +4,9 @@ from pathlib import Path
 
 import click
 
+from doorward.command_line import user_name
 from doorward.errors import DoorwardError
-from doorward_trainer.commands._fleet import connected, operator
+from doorward_trainer.commands._fleet import connected
 from doorward_trainer.commands._site import ask_passphrase, site_option
 
 _FAULTS = {
@@ -25,7 +26,7 @@ def command(door: str, folder: Path) -> None:
 
     keys = read_keys(folder, ask_passphrase)
     with connected(folder) as fleet:
-        outcome = fleet.unlock(keys, door, operator())
+        outcome = fleet.unlock(keys, door, user_name())
     if outcome in _FAULTS:
         raise DoorwardError(_FAULTS[outcome])
     confirmed = outcome == "confirmed"

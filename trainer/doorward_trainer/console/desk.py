@@ -16,6 +16,7 @@ from doorward_trainer.console.live import SHOWN_ATTEMPTS, Live
 from doorward_trainer.console.site_view import SiteView
 from doorward_trainer.fleet.login import operator_login
 from doorward_trainer.fleet.session import Fleet, connect
+from doorward_trainer.records.changes import recording
 from doorward_trainer.records.copy import AuditCopy
 from doorward_trainer.records.fetching import fetch_records
 from doorward_trainer.records.search import Search, find
@@ -60,9 +61,9 @@ class Desk:
         return trends(self.copy, self.site.now().state)
 
     @contextmanager
-    def changing(self) -> Iterator[Site]:
+    def changing(self, by: str) -> Iterator[Site]:
         """Hold the site for one change, and then offer it to the doors."""
-        with self._changing, open_site(self.site.folder, self._passphrase) as site:
+        with self._changing, open_site(self.site.folder, self._passphrase) as site, recording(site, by):
             yield site
             try:
                 if site.state.doors:

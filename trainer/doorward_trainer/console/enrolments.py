@@ -64,7 +64,7 @@ class Enrolments:
         desk = self._desk
         clips = desk.fleet.record(desk.keys(), enrolment.door, by, pace=who.member.pace, progress=report)
         report("Making the templates.")
-        with desk.changing() as site:
+        with desk.changing(by) as site:
             now = listing(site.state).get(who.key)
             if now is None:
                 raise DoorwardError("That person was removed or renamed meanwhile. Nothing was kept.")
@@ -72,5 +72,3 @@ class Enrolments:
                 add_clips(site, now.key, clips, lookalike=lookalike)
             else:
                 enrolment.key = enrol(site, now.member, clips, lookalike=lookalike)
-            details = {"person": enrolment.key, "by": by, "at": enrolment.door}
-            desk.copy.note("samples-added" if now.person else "enrolled", details)

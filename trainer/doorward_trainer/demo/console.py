@@ -39,7 +39,7 @@ def console_demo() -> None:
         }
         desk = stack.enter_context(open_desk(folder))
         while any(door.stage == "unpaired" for door in desk.fleet.doors()):
-            with desk.changing():
+            with desk.changing("demo"):
                 time.sleep(0.2)
         desk.fleet.wait()
         password = secrets.token_hex(6)

@@ -3,7 +3,7 @@
 import json
 import sqlite3
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
@@ -79,8 +79,12 @@ class AuditCopy:
 
     def note(self, event: str, details: Mapping[str, object]) -> None:
         """Record something that was done at the site."""
+        self.note_all([(event, details)])
+
+    def note_all(self, events: Iterable[tuple[str, Mapping[str, object]]]) -> None:
         with self.opened() as database:
-            _note(database, SITE, event, details)
+            for event, details in events:
+                _note(database, SITE, event, details)
 
     def fetch(self, door: str, ask: Callable[[str], bytes]) -> None:
         """Catch up with a door, which answers each query through `ask`."""

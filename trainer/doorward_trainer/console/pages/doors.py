@@ -53,7 +53,7 @@ def rollout() -> ResponseReturnValue:
 @pages.post("/rollout")
 def push() -> ResponseReturnValue:
     with telling_faults():
-        with desk().changing():
+        with desk().changing(operator()):
             desk().copy.note("push", {"by": operator()})
         tell("The release is on offer. A door that is offline takes it when it returns.")
     return redirect(url_for(".rollout"), 303)

@@ -58,7 +58,7 @@ def person(key: str | None) -> ResponseReturnValue:
         return _page(who, form_of(who.member) if who else MultiDict({"where": "all", "pace": "1"}))
     try:
         member = member_of(request.form)
-        with desk().changing() as site:
+        with desk().changing(operator()) as site:
             key = _save(site, key, member)
         tell("The rules are saved." if who else f"{member.name} is added. Now enrol them at a door.")
     except NotPushedError as error:
@@ -72,11 +72,10 @@ def person(key: str | None) -> ResponseReturnValue:
 @pages.post("/people/<key>/forget")
 def forget(key: str) -> ResponseReturnValue:
     with telling_faults():
-        with desk().changing() as site:
+        with desk().changing(operator()) as site:
             who = _listed(listing(site.state), key)
             if who.person:
                 site.forget(key)
-                desk().copy.note("forgotten", {"person": key, "by": operator()})
             else:
                 site.commit(site.state.without_invitation(who.member.name))
         desk().trends()  # drops their first scores
@@ -135,19 +134,13 @@ def _save(site: Site, key: str | None, member: Member) -> str:
         raise DoorwardError("someone has changed these rules meanwhile. Open the page again.")
     _check_distinct(site.state, key, member)
     if before and before.person:
-        if changed := [name for name, value in member if value != getattr(before.member, name)]:
+        if member != before.member:
             site.set_member(before.key, member)
-            desk().copy.note("rules", {"person": key, "by": operator(), "changed": changed, **_told(member)})
         return before.key
     state = site.state.without_invitation(before.member.name) if before else site.state
     state.check_member(member)
     site.commit(state.changed(invited=(*state.invited, member)))
     return invitation_key(state, member)
-
-
-def _told(member: Member) -> dict[str, object]:
-    """The rules that an audit record may hold."""
-    return member.model_dump(mode="json", exclude={"name", "codes"}, exclude_defaults=True)
 
 
 def _check_distinct(state: SiteState, key: str | None, member: Member) -> None:
