@@ -77,7 +77,8 @@ class Attempt:
         parts = self._parts
         deadline_s = time.monotonic() + GRANT_LIFE_S
         if self._prompted:
-            parts.gate.settle(recognised=decision.person is not None, answered=self._answered)
+            recognised = decision.person is not None
+            parts.gate.settle(granted=decision.granted, recognised=recognised, answered=self._answered)
         try:
             stamp = self._log(decision)
         except StoreError as error:

@@ -61,11 +61,13 @@ class Gate:
         self._set(self.throttle.prompted(self._settings))
         return words
 
-    def settle(self, *, recognised: bool, answered: bool) -> None:
+    def settle(self, *, granted: bool, recognised: bool, answered: bool) -> None:
         # The attempt's own time fades nothing, or dawdling would be a way to stay short of a pause.
         throttle = self._throttle
-        if recognised:
-            self._set(throttle.recognised())
+        if granted:
+            self._set(throttle.admitted())
+        elif recognised:
+            self._set(throttle.turned_away(self._settings))
         else:
             self._set(throttle.failed(self._settings) if answered else throttle.unanswered(self._settings))
 

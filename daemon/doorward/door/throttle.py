@@ -8,7 +8,7 @@ from doorward.settings.door import ThrottleSettings
 # Every prompt is charged when it is given, so that neither silence nor a power cut makes fishing free.
 PROMPT_STRIKES = 0.5
 ANSWER_STRIKES = 0.5
-# Not all of them, or a resident could guess at another's identity for ever between their own entries.
+# By each entry. Not all of them, or every resident who came home would give a guesser a fresh start.
 FORGIVEN_STRIKES = 2.0
 FIRST_WAIT_S = 5.0
 LONGEST_WAIT_S = 30.0
@@ -37,7 +37,11 @@ class Throttle:
         """Start the wait afresh, since the attempt itself took time."""
         return self._with(self.strikes, settings)
 
-    def recognised(self) -> Self:
+    def turned_away(self, settings: ThrottleSettings) -> Self:
+        """Recognised, but refused. That forgives nothing, or an expired pass would buy endless guesses."""
+        return self._with(max(self.strikes - PROMPT_STRIKES, 0.0), settings)
+
+    def admitted(self) -> Self:
         strikes = max(self.strikes - PROMPT_STRIKES - FORGIVEN_STRIKES, 0.0)
         return replace(self, strikes=strikes, wait_s=0.0, paused=False)
 

@@ -1,8 +1,10 @@
 import random
+from types import SimpleNamespace
 
 from hypothesis import given
 from hypothesis import strategies as st
 
+from doorward.door.gate import Gate
 from doorward.door.prompts import REMEMBERED_PROMPTS, fresh_prompt
 from doorward.door.throttle import Throttle
 from doorward.settings.door import ThrottleSettings
@@ -31,7 +33,7 @@ def test_twenty_residents_who_each_need_up_to_three_tries_never_wait(retries):
         for _ in range(count):
             throttle = fail(throttle)
             assert throttle.wait_s == 0
-        throttle = throttle.prompted(DEFAULT).recognised()
+        throttle = throttle.prompted(DEFAULT).admitted()
 
 
 def test_twenty_residents_who_fail_one_try_in_five_never_cause_a_pause():
@@ -42,7 +44,7 @@ def test_twenty_residents_who_fail_one_try_in_five_never_cause_a_pause():
             while chance.random() < 0.2:
                 throttle = fail(throttle)
                 assert not throttle.paused
-            throttle = throttle.prompted(DEFAULT).recognised()
+            throttle = throttle.prompted(DEFAULT).admitted()
 
 
 @given(st.floats(0, 400), st.booleans())
@@ -55,6 +57,22 @@ def test_no_rhythm_of_fishing_or_guessing_gets_over_310_prompts_a_day(patience_s
         gap_s = max(throttle.wait_s, patience_s)
         throttle, clock_s, prompts = throttle.after(gap_s, DEFAULT), clock_s + gap_s, prompts + 1
     assert prompts <= 310
+
+
+def test_someone_whose_pass_has_expired_costs_nothing_and_earns_no_guesses():
+    gate = Gate(SimpleNamespace(note=lambda _: None), DEFAULT)
+
+    def visit(*, recognised):
+        gate.draw_prompt()
+        gate.settle(granted=False, recognised=recognised, answered=True)
+
+    for _ in range(20):
+        visit(recognised=True)
+    assert gate.throttle.wait_s == 0
+    for _ in range(8):
+        visit(recognised=True)
+        visit(recognised=False)
+    assert gate.throttle.paused
 
 
 def test_a_clock_set_back_does_not_lengthen_a_pause():
