@@ -83,7 +83,16 @@ def test_a_wrong_setting_is_named_and_changes_nothing(office, arguments, message
 
 def test_a_code_cannot_be_given_twice(office):
     office.run("rules", "Benedikt", "--code", "17")
-    assert "two people" in office.refused("rules", "Ana Núñez", "--code", "17")
+    assert "belongs to Benedikt" in office.refused("rules", "Ana Núñez", "--code", "17")
+    # Before anyone is asked for consent, or recorded.
+    assert "belongs to Benedikt" in office.refused("enrol", "Carla", "--code", "17")
+
+
+def test_an_imported_person_keeps_their_name_and_code_until_they_enrol(office, tmp_path):
+    (sheet := tmp_path / "people.csv").write_text("name,code,until\nCarla,42,2030-06-30\n")
+    office.run("import", sheet)
+    assert "not enrolled yet" in office.refused("rules", "Benedikt", "--rename", "carla")
+    assert "belongs to Carla" in office.refused("rules", "Benedikt", "--code", "42")
 
 
 @pytest.mark.parametrize(

@@ -148,6 +148,17 @@ class SiteState(Record):
                 "or give a namesake a name that differs."
             )
         self._check_groups(member.groups)
+        # Someone new takes over the invitation of their name.
+        invitation = self.invitation(member.name)
+        if invitation and person_id:
+            raise DoorwardError(
+                f"There is already a {invitation.name}, who has not enrolled yet. "
+                "Give a namesake a name that differs."
+            )
+        enrolled = (person.member for key, person in self.people.items() if key != person_id)
+        for other in (*enrolled, *(each for each in self.invited if each is not invitation)):
+            if shared := set(other.codes) & set(member.codes):
+                raise DoorwardError(f"The code {min(shared)} belongs to {other.name}. Give each their own.")
 
     def _check_groups(self, groups: Iterable[str]) -> None:
         if unknown := set(groups) - self.rules.group_doors.keys():

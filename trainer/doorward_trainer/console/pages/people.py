@@ -149,5 +149,3 @@ def _check_distinct(state: SiteState, key: str | None, member: Member) -> None:
             raise DoorwardError(
                 f"there is already a {other.member.name}. Give a namesake a name that differs."
             )
-        if other.key != key and (shared := set(other.member.codes) & set(member.codes)):
-            raise DoorwardError(f"the code {min(shared)} belongs to {other.member.name}.")
