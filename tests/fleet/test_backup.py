@@ -45,6 +45,37 @@ def test_a_restored_site_first_learns_removals_rules_and_doors(plot, tmp_path):
     assert front.opens_for(Visitor.ADA)
 
 
+def test_a_site_lost_with_its_broker_is_restored_and_a_stolen_door_stays_out(plot, tmp_path):
+    plot.open("front", "stolen")
+    backup, server = tmp_path / "site.backup", tmp_path / "server"
+    plot.operator.run("push")
+    plot.operator.run("backup", backup)
+    installed = {path.name: path.read_bytes() for path in (plot.operator.folder / "broker/server").iterdir()}
+    plot.doors["stolen"].kill()
+    plot.operator.run("door", "retire", "stolen", "--yes")
+    plot.operator.run("forget", "Bob", "--yes")
+    plot.wire.publish(next(topic for topic in plot.wire.heard if "inventory" in topic), b"", retain=True)
+    plot.wire.sync()
+    plot.doors["front"].kill()
+    plot.broker.stop()
+
+    plot.operator = restored = Operator(tmp_path / "new laptop")
+    assert "--broker-files" in restored.refused("restore", backup)
+    restored.run("restore", backup, "--broker-files", server)
+    assert {path.name: path.read_bytes() for path in server.iterdir()} == installed
+    assert not any(path.stat().st_mode & 0o077 for path in (server, *server.iterdir()))
+    assert not restored.folder.exists()
+    assert "exists" in restored.refused("restore", backup, "--broker-files", server)
+
+    plot.broker.start()
+    plot.tap()
+    plot.doors["front"].start()
+    assert "now erased: Bob." in restored.run("restore", backup, "--without", "stolen")
+    assert "stolen" not in restored.run("broker", "list") + restored.run("door", "list")
+    assert b'"contents": null' in plot.retained()["doorward/v1/stolen/offer"]
+    assert plot.doors["front"].opens_for(Visitor.ADA)
+
+
 @pytest.mark.parametrize("broker_remembers", [True, False])
 def test_a_stale_copy_of_the_folder_is_stopped_until_it_has_caught_up(
     plot, front, tmp_path, broker_remembers

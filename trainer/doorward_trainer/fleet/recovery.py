@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from doorward.errors import DoorwardError
 from doorward.formats.roster import Roster
-from doorward_trainer.fleet.doors import close_account
+from doorward_trainer.fleet.doors import close_account, retire_door
 from doorward_trainer.fleet.session import Fleet
 from doorward_trainer.fleet.upload import Inventory, last_pushed, note_pushed
 from doorward_trainer.site.folder import Site
@@ -23,7 +23,7 @@ class Lessons:
 
 
 def catch_up(site: Site, fleet: Fleet, by: str, without: Collection[str] = ()) -> Lessons:
-    """Raises DoorwardError unless every paired door answers, except those named in `without`."""
+    """Raises DoorwardError unless every paired door answers, except those in `without`, which it retires."""
     before, pushed = site.state, last_pushed(site.folder)
     inventory = fleet.inventory(site)
     if inventory and inventory.serial > pushed:
@@ -52,12 +52,16 @@ def catch_up(site: Site, fleet: Fleet, by: str, without: Collection[str] = ()) -
     site.set_keys(site.keys.with_new_release_key())
     site.commit(state.changed(people=people, removed=tuple(removed), serial=serial))
     note_pushed(site.folder, serial)
+    retired = [name for name, door in before.doors.items() if door.id in site.state.retired]
+    # It may have been stolen and retired since, which a broker that lost its messages cannot tell us.
+    for name in sorted(skipped):
+        retire_door(site, name)
     ids_before = {door.id for door in before.doors.values()}
     return Lessons(
         asked=asked,
         removed=[person.member.name for key, person in before.people.items() if key in removed],
         lost=lost,
-        retired=[name for name, door in before.doors.items() if door.id in site.state.retired],
+        retired=retired,
         added=[name for name, door in site.state.doors.items() if door.id not in ids_before],
     )
 
@@ -87,5 +91,6 @@ def _roster_of(site: Site, fleet: Fleet, door: str, by: str) -> Roster | None:
     except DoorwardError as error:
         raise DoorwardError(
             f"Nothing was restored. {error} It may know of removals, so bring it online or, if it is gone, "
-            f"add --without {door}. A copy from before `doorward rotate-key` cannot be restored."
+            f"add --without {door}, which retires it. "
+            "A copy from before `doorward rotate-key` cannot be restored."
         ) from error
