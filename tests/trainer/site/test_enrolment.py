@@ -1,6 +1,7 @@
 """Enrolment through the command line, with the shipped pack and the demo's synthetic people."""
 
 import dataclasses
+import re
 import wave
 
 import cv2
@@ -184,6 +185,28 @@ def test_someone_enrolled_is_recognised_under_any_name(home, tmp_path):
     assert "this seems to be Ada" in home.refused("enrol", "Ida", "--consent", *files)
     home.run("enrol", "Ida", "--consent", "--lookalike", *files)
     assert home.members().keys() == {"Ada", "Ida"}
+
+
+def test_calibrate_counts_errors_names_the_closest_pair_and_changes_nothing(home, tmp_path):
+    alone = home.run("calibrate")
+    assert "Not recognised: 0 of 3 recordings; the true rate may be up to 63.2%" in alone
+    assert "without a second person" in alone
+    assert "would take 29,956 strangers" in alone
+
+    home.run("enrol", "Bo", "--consent", *stills(tmp_path, BO))
+    assert "Taken for someone else: 0 of 8" in home.run("calibrate")
+
+    home.run("enrol", "Ida", "--consent", "--lookalike", *stills(tmp_path, ADA))
+    before = home.files()
+    twins = home.run("calibrate")
+    assert "Taken for someone else: 8 of 12" in twins
+    assert re.search("Most confusable: (Ada as Ida|Ida as Ada)", twins)
+    assert home.files() == before
+
+
+def test_calibrate_needs_someone_enrolled(home):
+    home.run("forget", "Ada", "--yes")
+    assert "Nobody is enrolled" in home.refused("calibrate")
 
 
 def test_two_people_never_share_a_template(home, tmp_path):
