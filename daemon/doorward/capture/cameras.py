@@ -1,5 +1,6 @@
 """Cameras as endless streams of frames. They can hang, so run them through `capture.device`."""
 
+import os
 import time
 from collections.abc import Callable, Iterator
 
@@ -76,6 +77,8 @@ def _pi_pictures(
 def _usb_pictures(
     name: str | int, size: tuple[int, int], frame_rate: float, of_use: Callable[[], bool]
 ) -> Iterator[tuple[float, Pixels]]:
+    # Its warnings name no cure, and would come again each time a door reopens an absent camera.
+    os.environ.setdefault("OPENCV_LOG_LEVEL", "ERROR")
     import cv2
 
     camera = cv2.VideoCapture(name)

@@ -63,7 +63,11 @@ def _header(content: bytes) -> tuple[tuple[int, ...], bool, np.dtype[Any]]:
 
 def write_atomically(path: Path, data: bytes | Iterable[bytes], *, mode: int = 0o600) -> None:
     """Replace `path` so that a crash or power cut leaves either the old content or the new."""
-    descriptor, name = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
+    try:
+        descriptor, name = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
+    except OSError as error:
+        error.filename = str(path.parent)  # The temporary file's name would mean nothing to the user.
+        raise
     temporary = Path(name)
     try:
         with os.fdopen(descriptor, "wb") as file:

@@ -28,9 +28,10 @@ def test_opencv_pictures_come_as_upright_rgb_until_the_camera_goes(tmp_path):
         next(frames)
 
 
-def test_a_missing_webcam_is_explained():
+def test_a_missing_webcam_is_explained(capfd):
     with pytest.raises(DoorwardError, match=r"Cannot open the camera.*permission"), laptop_sensors(camera=63):
         pass
+    assert "WARN" not in "".join(capfd.readouterr())
 
 
 @pytest.mark.parametrize(

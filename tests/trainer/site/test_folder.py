@@ -127,3 +127,9 @@ def test_a_missing_or_damaged_site_is_named(office, operator_of, tmp_path):
     assert "doorward init" in operator_of(tmp_path / "nowhere").refused("people")
     (office.folder / "site.json").write_text('{"version": 2}')
     assert "site.json is damaged or from a newer Doorward" in office.refused("release")
+
+
+def test_a_wrong_path_is_named_as_it_was_typed(office, tmp_path):
+    absent = tmp_path / "absent"
+    assert f"{absent}: No such" in office.run("audit", "--out", absent / "audit.csv", fails=True)
+    assert "does not exist" in office.refused("restore", absent)  # before a passphrase is asked for

@@ -15,7 +15,7 @@ from doorward_trainer.commands._site import ask_passphrase, backup_passphrase, n
 
 
 @click.command()
-@click.argument("file", required=False, type=click.Path(dir_okay=False, path_type=Path))
+@click.argument("file", required=False, type=click.Path(exists=True, dir_okay=False, path_type=Path))
 @site_option
 @click.option(
     "--without", multiple=True, metavar="DOOR", help="Retire this door, which is gone, without asking it."
