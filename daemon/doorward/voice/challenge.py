@@ -11,14 +11,17 @@ import numpy as np
 from doorward import hmm
 from doorward.arrays import Floats, Ints
 from doorward.media import Words
+from doorward.voice.features import Features
 from doorward.voice.words import VOCABULARY, Fits, World, forms
 
-# All in nats. A rival digit may fit this much better than the prompted one before it is believed. It counts
-# for each frame of the answer's mean digit, since a quick talker's wrong digit shows in fewer frames.
-RIVAL_ALLOWANCE_A_FRAME = 1.7
+# All in nats. A rival may fit a clear digit a little better than the prompted one before it is believed. A
+# digit under noise must win outright, or drowning one would save an impostor from having a recording of it.
+_CLARITIES = (0.4, 0.9)
+# For each frame of the answer's mean digit, since a quick talker's wrong digit shows in fewer frames.
+_RIVAL_ALLOWANCES = (-3.0, 1.9)
 _LONGEST_DIGIT_FRAMES = 60
-# A prompted digit must lead silence, or some other sound, by this much. In noise it may trail a little.
-LEAST_PRESENCE = -30.0
+# Loud cells of the spectrum count more in a digit's clarity, by this power of their level.
+_LOUDNESS_EXPONENT = 0.3
 # Digits too many must fit this well before they are believed; coughs and echoes fit some digit a little.
 EXTRA_ALLOWANCE = 300.0
 
@@ -31,12 +34,16 @@ class Leads:
     over_nothing: Floats  # (words,) no digit in this place
     over_extras: float  # added up: one more digit in each gap after the first, and two more before it
 
-    def margin(self, digit_frames: float) -> float:
-        """Positive if the prompt was said, in digits of this mean length."""
+    def margin(self, features: Features, spans: Ints) -> float:
+        """Positive if the prompt was said. `spans` is (words, 2) in frames."""
+        weights = np.exp(_LOUDNESS_EXPONENT * features.spectra)
+        clarities = [np.vdot(weights[a:b], features.trust[a:b]) / weights[a:b].sum() for a, b in spans]
+        frames = min(float(np.diff(spans).mean()), _LONGEST_DIGIT_FRAMES)
+        allowances = frames * np.interp(clarities, _CLARITIES, _RIVAL_ALLOWANCES)
         return float(
             min(
-                self.over_rivals.min() + RIVAL_ALLOWANCE_A_FRAME * min(digit_frames, _LONGEST_DIGIT_FRAMES),
-                self.over_nothing.min() - LEAST_PRESENCE,
+                (self.over_rivals + allowances).min(),
+                self.over_nothing.min(),
                 self.over_extras + EXTRA_ALLOWANCE,
             )
         )

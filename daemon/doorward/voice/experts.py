@@ -1,8 +1,7 @@
 """The voice experts, the challenge and enrolment, for one pack."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
@@ -33,12 +32,7 @@ _ENROLMENT_ALLOWANCE = 180.0
 class Reading:
     said_prompt: bool
     margin: float  # nats to spare; negative if the prompt was not said
-    find_spans_s: Callable[[], Floats]  # put off, since only the lips need them
-
-    @cached_property
-    def spans_s(self) -> Floats:
-        """(words, 2) when each word starts and stops, on the capture's clock."""
-        return self.find_spans_s()
+    spans_s: Floats  # (words, 2) when each word starts and stops, on the capture's clock
 
 
 @dataclass(frozen=True)
@@ -127,22 +121,17 @@ class VoiceExperts:
     def read(self, probe: VoiceProbe, template: Arrays | None) -> Reading:
         """Check the prompt by this person's digits, or with no template by the world's alone."""
         if probe.alignment is None:
-            return Reading(False, -np.inf, lambda: np.full((len(probe.words), 2), probe.sound.time_s))
+            return Reading(False, -np.inf, np.full((len(probe.words), 2), probe.sound.time_s))
         fits = probe.fits
         if template is not None:
             fits = clients.Client.from_arrays(unnest(template)["client"]).fits(probe)
-
-        def find_spans_s() -> Floats:
-            alignment = self._world.align(fits, probe.words)
-            assert alignment, "The sound is long enough for the words, whoever's models read it."
-            return probe.sound.time_s + boundary_s(alignment.spans)
-
+        alignment = self._world.align(fits, probe.words)
+        assert alignment, "The sound is long enough for the words, whoever's models read it."
         margin = -np.inf
         if _all_digits(probe.words):
-            margin = leads(self._world, fits, probe.words).margin(
-                float(np.diff(probe.alignment.spans).mean())
-            )
-        return Reading(margin > 0 and probe.problem is None, margin, find_spans_s)
+            margin = leads(self._world, fits, probe.words).margin(probe.features, alignment.spans)
+        said_prompt = margin > 0 and probe.problem is None
+        return Reading(said_prompt, margin, probe.sound.time_s + boundary_s(alignment.spans))
 
     def _adapted_to_streets(
         self, probes: Sequence[VoiceProbe], alignments: Sequence[Alignment], native: bool

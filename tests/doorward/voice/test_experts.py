@@ -62,6 +62,14 @@ def test_other_digits_do_not(said):
     assert not said_prompt(speech(ADA, said), "4729")
 
 
+def test_a_digit_drowned_in_noise_does_not_pass_for_any_other():
+    samples = speech(ADA, "4729").copy()
+    spans_s = experts().read(heard(samples, "4729"), template(ADA)).spans_s
+    start, stop = (SAMPLE_RATE_HZ * spans_s[2]).astype(int)
+    samples[start:stop] += np.random.default_rng(0).normal(0, 3 * samples.std(), stop - start)
+    assert [digit for digit in "013456789" if said_prompt(samples, f"47{digit}9")] == []
+
+
 def test_a_hesitation_a_stray_word_and_noise_are_allowed_for():
     assert said_prompt(np.concatenate([speech(ADA, "47"), silence(0.6), speech(ADA, "29")]), "4729")
     assert said_prompt(np.concatenate([speech(ADA, "8")[::-1], speech(ADA, "4729")]), "4729")

@@ -154,15 +154,16 @@ def sweep(runs: Runs) -> Lines:
         "Condition",
         "grid: genuine `accepted`",
         "Strangers `accepted`",
-        "Attacks `accepted`",
+        "One-digit-off `accepted`",
+        "Other attacks `accepted`",
         "chimeric-clean: genuine `matched`",
         "Impostors `matched`",
     ]
     for label, degradation in conditions.items():
         grid = runs.table("grid", DEFAULT, degradation, _is_swept)
-        cells = [
-            _count(grid, "accepted", among) for among in (grid.genuine, grid.impostor, grid.attacks != "")
-        ]
+        one_off = _attacks(grid, "one-digit-off")
+        kinds = (grid.genuine, grid.impostor, one_off, (grid.attacks != "") & ~one_off)
+        cells = [_count(grid, "accepted", among) for among in kinds]
         if label.endswith("a second"):
             yield [label, *cells, "-", "-"]
         else:
