@@ -115,3 +115,10 @@ def test_hours_read_back_as_they_are_shown(days, minutes):
     start, end = (time(*divmod(minute, 60)) for minute in minutes)
     hours = Hours(days=tuple(sorted(days)), start=start, end=end)
     assert parse_hours(describe_hours(hours)) == hours
+
+
+@pytest.mark.parametrize("typed", ["Jose Diaz", "Díaz, José"])
+def test_a_slip_in_an_imported_name_does_not_enrol_them_without_their_limits(office, tmp_path, typed):
+    (sheet := tmp_path / "people.csv").write_text("name,until\nJosé Díaz,2030-06-30\n", encoding="utf-8")
+    office.run("import", sheet)
+    assert "looks like 'José Díaz'" in office.refused("enrol", typed)

@@ -63,7 +63,6 @@ def command(
         doorward enrol Ada --video a.mp4 1804693725 \\
             --video b.mp4 3504718962 --video c.mp4 7453029681
     """
-    from doorward.formats.roster import Member
     from doorward_trainer.site.clips import Clip
     from doorward_trainer.site.enrolment import add_clips, enrol
     from doorward_trainer.site.wording import describe_rules, liveness_warning
@@ -86,7 +85,7 @@ def command(
             pace = site.state.people[person_id].member.pace
             add_clips(site, person_id, clips or _recorded(site, door, pace), lookalike=lookalike)
         else:
-            member = with_rules(site.state.invitation(name) or Member.checked(name=name), rules)
+            member = with_rules(site.state.newcomer(name), rules)
             site.state.check_member(member)
             if not consent:
                 _ask_consent(member.name)

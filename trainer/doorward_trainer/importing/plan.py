@@ -2,7 +2,6 @@
 
 import difflib
 import re
-import unicodedata
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,7 +9,7 @@ from pathlib import Path
 from doorward.errors import DoorwardError
 from doorward.formats.roster import MAX_PEOPLE, Member
 from doorward_trainer.importing import cells
-from doorward_trainer.site.state import SiteState, folded
+from doorward_trainer.site.state import SiteState, folded, skeleton_of
 from doorward_trainer.tables import Table, read_table
 
 _HEADINGS = {
@@ -166,10 +165,10 @@ def _read_rows(
 
 def _check_new_names(table: Table, rows: dict[str, tuple[int, Member]], before: dict[str, Member]) -> None:
     """If a known person were taken for a new one, their suspension or last day would go unheeded."""
-    unlisted = {_skeleton(member.name): member.name for key, member in before.items() if key not in rows}
+    unlisted = {skeleton_of(member.name): member.name for key, member in before.items() if key not in rows}
     faults = []
     for line, member in (row for key, row in rows.items() if key not in before):
-        if not (skeleton := _skeleton(member.name)):
+        if not (skeleton := skeleton_of(member.name)):
             faults.append(f"line {line}: {member.name!r} has no letter or digit. Delete the row.")
         elif other := unlisted.get(skeleton):
             cure = "Spell it the same, or give both a row if they are two people."
@@ -202,11 +201,3 @@ def _unknown_doors(state: SiteState, changes: Sequence[Change]) -> list[str]:
     known = set(known_doors(state))
     named = {door for change in changes if change.after.doors != "all" for door in change.after.doors}
     return [f"The site knows no door called {door!r} yet." for door in sorted(named - known) if known]
-
-
-def _skeleton(name: str) -> frozenset[str]:
-    """A name's words, without their order, accents or punctuation."""
-    letters = (
-        each for each in unicodedata.normalize("NFKD", folded(name)) if not unicodedata.combining(each)
-    )
-    return frozenset(re.findall(r"\w+", "".join(letters)))

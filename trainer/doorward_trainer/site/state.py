@@ -1,5 +1,6 @@
 """What `site.json` holds. Replacing that one file is what makes any change to a site take effect."""
 
+import re
 import secrets
 import unicodedata
 from collections.abc import Iterable
@@ -106,6 +107,18 @@ class SiteState(Record):
     def invitation(self, name: str) -> Member | None:
         return next((member for member in self.invited if folded(member.name) == folded(name)), None)
 
+    def newcomer(self, name: str) -> Member:
+        """The rules that someone enrols with. A slip in the name must not turn limits into every door."""
+        if member := self.invitation(name):
+            return member
+        skeleton = skeleton_of(name)
+        if other := next((each for each in self.invited if skeleton_of(each.name) == skeleton), None):
+            raise DoorwardError(
+                f"{name!r} looks like {other.name!r}, whose rules wait for their enrolment. "
+                "Spell it the same, or import both if they are two people."
+            )
+        return Member.checked(name=name)
+
     def without_invitation(self, name: str) -> Self:
         gone = self.invitation(name)
         return self.changed(invited=tuple(member for member in self.invited if member is not gone))
@@ -182,3 +195,11 @@ def random_id() -> str:
 def folded(name: str) -> str:
     """What two spellings of one name have in common."""
     return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+
+
+def skeleton_of(name: str) -> frozenset[str]:
+    """A name's words, without their order, accents or punctuation."""
+    letters = (
+        each for each in unicodedata.normalize("NFKD", folded(name)) if not unicodedata.combining(each)
+    )
+    return frozenset(re.findall(r"\w+", "".join(letters)))
