@@ -10,8 +10,8 @@ DEFAULT_FALSE_ACCEPT_RATE = 1e-4
 
 # The floors: whoever has stolen one trait must still be this unusually like the resident in the other.
 FACE_FLOOR_RATE = 1e-3
-# At a signal-to-noise ratio of 10 dB, a stricter floor refuses over a tenth of residents.
-VOICE_FLOOR_RATE = 3e-2
+# Voices are told apart less well than faces, so a stricter floor would refuse many residents in a street.
+VOICE_FLOOR_RATE = 2e-2
 
 # In a search, the best person must be this many times less likely to be a chance match than the second.
 REQUIRED_LEAD = 10.0
