@@ -9,6 +9,7 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 from playwright.sync_api import expect
 
+from doorward.command_line import user_name
 from doorward_trainer.console.desk import open_desk
 from doorward_trainer.console.server import Listener, serving
 from tests.faults.scripted import ADA, Visitor
@@ -70,7 +71,8 @@ def test_an_operators_day(page, url, door, operator):
     with download.value.path().open(encoding="utf-8-sig", newline="") as file:
         rows = list(csv.DictReader(file))
     assert {row["name"] for row in rows} == {f"'{NAME}"}
-    assert {("", "rules", "Kim"), (DOOR, "decision", "")} == {(r["door"], r["event"], r["by"]) for r in rows}
+    expected = {("", "rules", "Kim"), ("", "rules", user_name()), (DOOR, "decision", "")}
+    assert expected == {(r["door"], r["event"], r["by"]) for r in rows}
     assert "remote-unlock  by site:Kim" in operator.run("audit", "--kind", "operations")
 
     follow(page, NAME)
