@@ -13,6 +13,7 @@ class Reason(StrEnum):
     FACE_LOST = "face-lost"
     FACE_TOO_SMALL = "face-too-small"
     TOO_DARK = "too-dark"
+    TOO_BRIGHT = "too-bright"
     BLURRED = "blurred"
     LOW_FRAME_RATE = "low-frame-rate"
     NO_SOUND = "no-sound"
@@ -53,6 +54,7 @@ ADVICE: dict[Reason, str] = {
     Reason.FACE_LOST: "the face left the picture; stay in view until the last digit",
     Reason.FACE_TOO_SMALL: "the face is too small; come closer to the camera",
     Reason.TOO_DARK: "the face is too dark; light it from the front",
+    Reason.TOO_BRIGHT: "the face is burnt white; shade it, or lower the camera's exposure",
     Reason.BLURRED: "the face is blurred; hold still, and clean or focus the lens",
     Reason.LOW_FRAME_RATE: "there are too few frames to follow the lips; record at 15 a second or more",
     Reason.NO_SOUND: "there is no sound; check the microphone",

@@ -28,6 +28,7 @@ def message(messages: Messages, reason: Reason, outcome: LockOutcome | None = No
         Reason.SEVERAL_FACES: messages.one_at_a_time,
         Reason.FACE_TOO_SMALL: messages.come_closer,
         Reason.TOO_DARK: messages.too_dark,
+        Reason.TOO_BRIGHT: messages.too_bright,
         Reason.BLURRED: messages.hold_still,
         Reason.CLIPPED: messages.speak_softly,
         Reason.PAUSED: messages.paused,

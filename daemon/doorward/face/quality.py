@@ -26,13 +26,18 @@ class Limits:
 
     side_px: float
     highlight: float
+    burnt_share: float
     signal_to_noise: float
     sharpness: float
     turn_degrees: float
 
 
-AT_THE_DOOR = Limits(side_px=50, highlight=24, signal_to_noise=0.9, sharpness=0.43, turn_degrees=45)
-FOR_ENROLMENT = Limits(side_px=64, highlight=50, signal_to_noise=1.3, sharpness=0.47, turn_degrees=40)
+AT_THE_DOOR = Limits(
+    side_px=50, highlight=24, burnt_share=0.75, signal_to_noise=0.9, sharpness=0.43, turn_degrees=45
+)
+FOR_ENROLMENT = Limits(
+    side_px=64, highlight=50, burnt_share=0.35, signal_to_noise=1.3, sharpness=0.47, turn_degrees=40
+)
 
 
 @dataclass(frozen=True)
@@ -83,6 +88,9 @@ class Clarity:
     def problem(self, limits: Limits) -> Reason | None:
         if self.side_px < limits.side_px:
             return Reason.FACE_TOO_SMALL
+        # Faces that are burnt white all look alike.
+        if self.burnt_share > limits.burnt_share:
+            return Reason.TOO_BRIGHT
         # A camera that raises its gain in the dark gives grain instead of low levels.
         if self.highlight < limits.highlight or self.signal_to_noise < limits.signal_to_noise:
             return Reason.TOO_DARK

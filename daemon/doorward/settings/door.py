@@ -157,6 +157,7 @@ class Messages(Section):
     come_closer: Phrase = "Please come closer and try again."
     one_at_a_time: Phrase = "One person at a time, please."
     too_dark: Phrase = "It is too dark to see you."
+    too_bright: Phrase = "The light is too strong. Please shade your face."
     hold_still: Phrase = "Please hold still and try again."
     speak_up: Phrase = "Please speak up and try again."
     speak_softly: Phrase = "Please speak more softly and try again."

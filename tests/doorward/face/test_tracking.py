@@ -71,6 +71,7 @@ def test_one_face_holds(experts, parts):
         pytest.param([(CLEAR, 2), (EMPTY, 1.2), (CLEAR, 2)], Reason.FACE_LOST, id="away-and-back"),
         pytest.param([(CLEAR, 2), (EMPTY, 1.2)], Reason.FACE_LOST, id="leaves"),
         pytest.param([(CLEAR // 12, 1)], Reason.TOO_DARK, id="dark"),
+        pytest.param([((CLEAR * 2.2).clip(0, 255).astype(np.uint8), 1)], Reason.TOO_BRIGHT, id="burnt"),
         pytest.param([(EMPTY * 0, 1)], Reason.TOO_DARK, id="black"),
         pytest.param([((CLEAR / 5 + 50 + GRAIN).clip(0).astype(np.uint8), 1)], Reason.TOO_DARK, id="grainy"),
         pytest.param([(SOFT, 1)], Reason.BLURRED, id="blurred"),

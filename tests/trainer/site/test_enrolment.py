@@ -19,6 +19,7 @@ from doorward.reasons import ADVICE, Reason
 from doorward.settings.door import DoorSettings
 from doorward.verify.verifier import Verifier
 from doorward_trainer.demo.cast import ADA, BO, STRANGER
+from doorward_trainer.demo.show import enrolment_clips
 from doorward_trainer.demo.speech import say
 from doorward_trainer.networks import fetch
 from doorward_trainer.site import guided
@@ -177,6 +178,17 @@ def test_enrolment_needs_consent_a_face_and_every_digit(home, tmp_path):
     assert "must be said 3 times" in home.refused("enrol", "Bo", "--consent", *files[:-3])
     home.run("enrol", "Bo", "--consent", *files)
     assert home.members().keys() == {"Ada", "Bo"}
+
+
+def test_someone_can_be_forgotten_while_another_is_being_recorded(home, monkeypatch):
+    def sitting(*_):
+        with open_site(home.folder) as site:
+            site.forget(site.state.find("Ada"))
+        return enrolment_clips(BO)
+
+    monkeypatch.setattr(guided, "record_at_webcam", sitting)
+    home.run("enrol", "Bo", "--consent")
+    assert home.members().keys() == {"Bo"}
 
 
 def test_someone_enrolled_is_recognised_under_any_name(home, tmp_path):

@@ -51,9 +51,9 @@ def note(folder: Path, event: str, **details: object) -> None:
     record(folder, user_name(), (event, details))
 
 
-def changing(folder: Path) -> AbstractContextManager["Site"]:
+def changing(folder: Path, ask: Callable[[], str] | None = None) -> AbstractContextManager["Site"]:
     """As `opened`, and any change then goes to the doors."""
-    return pushing(opened(folder))
+    return pushing(opened(folder, ask))
 
 
 def ask_passphrase() -> str:

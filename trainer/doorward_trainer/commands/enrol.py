@@ -1,5 +1,7 @@
 """`doorward enrol`"""
 
+from collections.abc import Callable
+from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -8,9 +10,17 @@ import click
 from doorward.command_line import user_name
 from doorward.errors import DoorwardError
 from doorward_trainer.commands._fleet import await_receipts, connected, upload
-from doorward_trainer.commands._site import changing, rule_options, site_option, with_rules
+from doorward_trainer.commands._site import (
+    ask_passphrase,
+    changing,
+    opened,
+    rule_options,
+    site_option,
+    with_rules,
+)
 
 if TYPE_CHECKING:
+    from doorward.formats.roster import Member
     from doorward_trainer.site.clips import Clip
     from doorward_trainer.site.folder import Site
 
@@ -78,18 +88,21 @@ def command(
         *(Clip.read(path, "sound", digits) for path, digits in sounds),
         *(Clip.read(path, "photo") for path in photos),
     ]
-    with changing(folder) as site:
-        door = door and site.state.door(door)
-        if add:
-            person_id = site.state.find(name)
-            pace = site.state.people[person_id].member.pace
-            add_clips(site, person_id, clips or _recorded(site, door, pace), lookalike=lookalike)
+    ask = cache(ask_passphrase)
+    with opened(folder, ask) as site:
+        known_id = site.state.find(name) if add else None
+        member = site.state.people[known_id].member if known_id else _newcomer(site, name, rules)
+        record = (lambda: clips) if clips else _recorder(site, door and site.state.door(door), member.pace)
+    # The site is free while people are waited for, so that an urgent `forget` is not turned away.
+    if not add and not consent:
+        _ask_consent(member.name)
+    clips = record()
+    with changing(folder, ask) as site:
+        if known_id:
+            person_id = site.state.find(known_id)
+            add_clips(site, person_id, clips, lookalike=lookalike)
         else:
-            member = with_rules(site.state.newcomer(name), rules)
-            site.state.check_member(member)
-            if not consent:
-                _ask_consent(member.name)
-            person_id = enrol(site, member, clips or _recorded(site, door, member.pace), lookalike=lookalike)
+            person_id = enrol(site, _newcomer(site, name, rules), clips, lookalike=lookalike)
         person = site.state.people[person_id]
         click.echo(
             f"{person.member.name} ({person_id}) is enrolled with {len(person.clips)} recordings: "
@@ -111,20 +124,28 @@ def _ask_consent(name: str) -> None:
         ) from error
 
 
-def _recorded(site: "Site", door: str | None, pace: float) -> list["Clip"]:
+def _newcomer(site: "Site", name: str, rules: dict[str, Any]) -> "Member":
+    member = with_rules(site.state.newcomer(name), rules)
+    site.state.check_member(member)
+    return member
+
+
+def _recorder(site: "Site", door: str | None, pace: float) -> Callable[[], list["Clip"]]:
+    """Take what the sitting needs from the site, and return the sitting."""
     if door is None:
-        return _recorded_here(site, pace)
+        from doorward.verify.verifier import Verifier
+        from doorward_trainer.site.guided import record_at_webcam
+
+        return partial(record_at_webcam, Verifier(site.pack(), site.networks(), {}), pace)
     with connected(site.folder) as fleet:
         # The door needs a model to tell a good take from a bad one.
         if not any(each.name == door and each.model for each in fleet.doors()):
             upload(fleet, site)
             await_receipts(fleet)
+
+    def at_door() -> list["Clip"]:
         click.pause(f"Press any key when they stand at {door}.")
-        return fleet.record(site.keys, door, user_name(), pace, click.echo)
+        with connected(site.folder) as fleet:
+            return fleet.record(site.keys, door, user_name(), pace, click.echo)
 
-
-def _recorded_here(site: "Site", pace: float) -> list["Clip"]:
-    from doorward.verify.verifier import Verifier
-    from doorward_trainer.site.guided import record_at_webcam
-
-    return record_at_webcam(Verifier(site.pack(), site.networks(), {}), pace)
+    return at_door

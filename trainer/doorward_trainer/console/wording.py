@@ -22,6 +22,7 @@ REASONS = {
     "face-lost": "The face left the picture",
     "face-too-small": "The face was too far away",
     "too-dark": "The face was too dark",
+    "too-bright": "The face was burnt white",
     "blurred": "The face was blurred",
     "low-frame-rate": "Too few frames to follow the lips",
     "no-sound": "No sound arrived",
