@@ -92,7 +92,7 @@ def command(
     with opened(folder, ask) as site:
         known_id = site.state.find(name) if add else None
         member = site.state.people[known_id].member if known_id else _newcomer(site, name, rules)
-        record = (lambda: clips) if clips else _recorder(site, door and site.state.door(door), member.pace)
+        record = clips.copy if clips else _recorder(site, door and site.state.door(door), member.pace)
     # The site is free while people are waited for, so that an urgent `forget` is not turned away.
     if not add and not consent:
         _ask_consent(member.name)
