@@ -1,6 +1,10 @@
 """The HMM kernel beside hmmlearn, on one thread."""
 
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from doorward import hmm
 from tests.benchmarks.figures import Figure, best_ms
@@ -47,6 +51,10 @@ def baum_welch_ms(rng):
 
 
 def hmm_kernel(studio):
+    # hmmlearn's large temporaries cost it page faults until the heap has grown, so both states are shown.
+    with ProcessPoolExecutor(1, get_context("spawn"), threadpool_limits, (1,)) as fresh:
+        times_ms = fresh.submit(viterbi_ms, studio.rng, 2).result()
+    yield Figure.speed_up("Viterbi for 2 models in a new process, beside hmmlearn", *times_ms, 40)
     for count in (2, 101):
         yield Figure.speed_up(
             f"Viterbi for {count} models, beside hmmlearn", *viterbi_ms(studio.rng, count), 40

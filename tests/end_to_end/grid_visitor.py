@@ -30,9 +30,7 @@ class GridTalker:
         self._after = [(clip, 2.92 - REST_S, 2.92) for clip, cuts in sentences.items() if cuts[-1][2] < 2.5]
 
     def __call__(self, prompt):
-        """A talker who never said a digit says another of their own in its place."""
-        anything = [cut for cuts in self.digits.values() for cut in cuts]
-        choices = [self._before, *(self.digits.get(digit, anything) for digit in prompt), self._after]
+        choices = [self._before, *(self.digits[digit] for digit in prompt), self._after]
         pictures, samples = [], []
         for clip, start_s, end_s in (cuts[self._rng.integers(len(cuts))] for cuts in choices):
             first, last = int(start_s * FRAME_RATE_HZ), int(np.ceil(end_s * FRAME_RATE_HZ))

@@ -8,6 +8,7 @@ import pytest
 from scipy.signal import fftconvolve
 
 from doorward.capture.files import read_sound
+from doorward.capture.files import replay as replay_files
 from doorward.media import SAMPLE_RATE_HZ
 from doorward.reasons import Reason
 from doorward_trainer.demo.porch import running_door
@@ -89,8 +90,9 @@ def test_the_lock_opens_for_s1_alone_and_only_until_he_is_forgotten(
         assert replay.decision["said_prompt"] is False
 
         # No other talker said all ten digits, so the refusal must rest on who they are.
-        for talker, claim in (("s2", None), ("s30", s1_id)):
-            stranger = porch.visit(GridTalker(data, talker), claim)
+        others = [row for row in read_manifest(data / "grid.csv") if row.person != "s1"]
+        for row, claim in ((others[0], None), (others[-1], s1_id)):
+            stranger = porch.visit(lambda _, row=row: replay_files(row.face, row.voice), claim)
             assert not stranger.opened
             assert stranger.decision["reason"] in MISMATCHES
             assert stranger.decision["person"] is None
