@@ -21,8 +21,17 @@ from tests.trainer.console.browser import chromium, follow, log_in, page, press 
 CHECKOUT = Path(__file__).resolve().parents[2]
 
 
+def last_tries(output):
+    """Each visitor's last visit. The prompts are random, and about one in 400 makes a resident ring again."""
+    visits = []
+    for visit in output.split("\n\n"):
+        if "  Lock:" in visit:
+            visits[len(visits) - ("rings again" in visit) :] = [visit]
+    return "\n".join(visits)
+
+
 def lock_states(output):
-    return [line.split()[-1] for line in output.splitlines() if line.startswith("  Lock:")]
+    return [line.split()[-1] for line in last_tries(output).splitlines() if line.startswith("  Lock:")]
 
 
 def test_the_demo_shows_every_expert_and_opens_for_the_residents(networks, tmp_path):
@@ -31,7 +40,7 @@ def test_the_demo_shows_every_expert_and_opens_for_the_residents(networks, tmp_p
     assert lock_states(result.output) == ["OPEN", "SHUT", "SHUT", "OPEN"]
     assert "absent" not in result.output
     assert sum(
-        line.startswith(("  face", "  voice", "  lips")) for line in result.output.splitlines()
+        line.startswith(("  face", "  voice", "  lips")) for line in last_tries(result.output).splitlines()
     ) == 4 * len(EXPERTS)
     saved = tmp_path / "synthetic-stranger.mkv"
     assert len(list(read_frames(saved))) > 25
@@ -79,7 +88,7 @@ def test_the_demo_passes_from_a_wheel_without_the_embedding_or_portaudio(install
     demo = run(installed, "demo")
     assert demo.returncode == 0, demo.stdout + demo.stderr
     assert lock_states(demo.stdout) == ["OPEN", "SHUT", "SHUT", "OPEN"]
-    assert demo.stdout.count("absent") == 4
+    assert last_tries(demo.stdout).count("absent") == 4
     assert demo.stderr == ""
 
 

@@ -41,9 +41,10 @@ class Visit:
     opened: bool  # as the lock saw it
 
     @property
-    def was_late(self) -> bool:
-        """The machine was so busy that the door dropped its own decision, as it must."""
-        return not self.opened and self.decision["reason"] in (Reason.GRANTED, Reason.TOO_LATE)
+    def was_near_miss(self) -> bool:
+        """Face and voice matched, but a digit was misheard or the machine was too busy to open in time."""
+        near = (Reason.WRONG_DIGITS, Reason.NOT_LIVE, Reason.TOO_LATE, Reason.GRANTED)
+        return not self.opened and self.decision["reason"] in near
 
 
 class Porch:

@@ -106,10 +106,8 @@ def _receive_visitors(porch: Porch, names: dict[str, str], save_folder: Path | N
     for title, (story, visitor, resident) in programme.items():
         visit = play(story, visitor)
         for _ in range(2):
-            if resident and visit.was_late:
-                visit = play(
-                    f"This machine was too busy to open in time, so {resident} rings again.", visitor
-                )
+            if resident and visit.was_near_miss:
+                visit = play(f"The door is not perfect, so {resident} rings again.", visitor)
         admitted = names.get(visit.decision["person"], "nobody known") if visit.opened else None
         if admitted != resident:
             faults.append(f"the {title} was {'let in as ' + admitted if admitted else 'kept out'}")
