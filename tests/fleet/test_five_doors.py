@@ -18,10 +18,12 @@ from doorward_trainer.broker.accounts import Account
 from doorward_trainer.broker.plan import Plan
 from doorward_trainer.demo.cast import ADA, BO
 from doorward_trainer.demo.show import enrolment_clips
+from doorward_trainer.fleet.session import connect
 from doorward_trainer.site.enrolment import enrol
 from doorward_trainer.site.folder import open_site
 from doorward_trainer.site.state import SiteState
 from tests.fleet.building import REAL, Building
+from tests.fleet.forger import Forger
 from tests.trainer.site.conftest import Operator
 
 DOORS = ("front", "back", "store", "yard", "Hoftür \"=<b>'")
@@ -162,6 +164,37 @@ def test_a_new_pack_is_tried_at_one_door_and_rolled_back(building, tmp_path):
     building.operator.run("rollback")
     assert packs() == old
     assert admits(building.doors["back"], ADA)
+
+
+def test_every_door_ignores_forged_altered_older_oversized_and_other_site_releases(building):
+    doors, wire, ada = building.doors.values(), building.wire, building.id_of("Ada")
+    older = {door: wire.heard[f"{door.root}/offer"] for door in doors}
+    building.operator.run("push")
+    for door in doors:
+        door.await_current()
+        before = door.receipt
+        for offer in (*Forger(building, door, ada).unacceptable_offers(), older[door]):
+            wire.publish(f"{door.root}/offer", offer)
+        building.operator.run("resume", door.name)  # which arrives after them
+        assert admits(door, ADA)
+        assert door.receipt == before
+
+
+def test_every_door_recovers_from_a_kill_at_another_moment_of_an_update(building, tmp_path):
+    noise = np.random.default_rng(0).integers(0, 256, 2**21, np.uint8)
+    pack = Pack("default", {**Pack.shipped().parts, "note": {"noise": noise}})
+    (tmp_path / "new.pack").write_bytes(pack.encode())
+    building.operator.run("rebuild", "--pack", tmp_path / "new.pack")
+    with open_site(building.operator.folder) as site, connect(site.folder) as fleet:
+        site.commit(site.state.with_doors_on(site.state.doors, previous=False))
+        fleet.publish(site)
+    for door in building.doors.values():
+        door.kill()
+        time.sleep(0.3)
+    for door in building.doors.values():
+        door.start()
+        door.await_current()
+        assert admits(door, ADA)
 
 
 def test_removal_holds_within_two_seconds_or_on_reconnecting_and_leaves_nothing(building):

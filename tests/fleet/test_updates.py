@@ -11,16 +11,16 @@ import pytest
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from doorward.errors import DoorwardError
-from doorward.formats.encryption import CHUNK_BYTES, Parcel, encrypt_for
+from doorward.formats.encryption import CHUNK_BYTES, Parcel
 from doorward.formats.pack import Pack
-from doorward.formats.protocol import Contents, Handover, Offer, joined
+from doorward.formats.protocol import Handover
 from doorward.formats.release import Listing, load_model
-from doorward.link.site_topics import chunk_topic
 from doorward_trainer.fleet.session import connect
 from doorward_trainer.site.folder import open_site, read_keys
-from doorward_trainer.site.state import SiteState, random_id
+from doorward_trainer.site.state import random_id
 from tests.faults.scripted import ADA, BOB, Visitor
 from tests.fleet.conftest import admit
+from tests.fleet.forger import Forger
 
 
 def chunks_sent(building, since):
@@ -200,61 +200,12 @@ def test_a_full_disk_refuses_a_model_but_neither_a_removal_nor_a_resident(plot):
     assert "NOT CONFIRMED" not in plot.operator.run("rollback")
 
 
-class Forger:
-    """Holds the site's keys, so that each offer is wrong in one way alone."""
-
-    def __init__(self, building, door):
-        self.wire, self.door = building.wire, door
-        self.keys, self.state = read_keys(building.operator.folder), SiteState.read(building.operator.folder)
-        self.model = load_model(building.operator.folder / "release", self.keys.public_keys)
-        self.serial = self.state.serial
-
-    def offer(self, roster=(), model=(), *, key=None, handovers=(), roster_key=None, size=None, **fields):
-        """Of a release in which Ada is suspended."""
-        self.serial += 1
-        members = self.state.roster().members
-        members[ADA] = members[ADA].changed(suspended=True)
-        signing = self.keys.signing
-        listings = [
-            self._upload(document.model_copy(update={"serial": self.serial, **dict(changes)}).sign(signer))
-            for document, changes, signer in (
-                (self.state.roster().changed(members=members), roster, roster_key or signing),
-                (self.model, model, signing),
-            )
-        ]
-        listings[0] = listings[0].model_copy(update={"size": size or listings[0].size})
-        contents = Contents.model_construct(
-            release_key=self.keys.release, roster=listings[0], model=listings[1]
-        )
-        record = self.state.doors[self.door.name]
-        encrypted = encrypt_for(record.keys.encryption, contents.model_dump_json().encode(), "offer")
-        offer = Offer(site=self.state.site, door=record.id, serial=self.serial, contents=encrypted)
-        return joined([*handovers, offer.changed(**fields).sign(key or signing)])
-
-    def _upload(self, content):
-        parcel = Parcel(self.keys.release, Listing.of(content))
-        chunk = parcel.encrypt(0, content, compress=True)
-        self.wire.publish(chunk_topic(self.state.site, parcel, 0), chunk, retain=True)
-        return parcel.listing
-
-
 def test_forged_altered_replayed_older_oversized_and_other_site_releases_are_refused(plot, front):
     topic, stranger = f"{front.root}/offer", Ed25519PrivateKey.generate()
     replayed = plot.wire.heard[topic]
     plot.operator.run("forget", "Bob", "--yes")
-    forger, before = Forger(plot, front), front.receipt
-    false_handover = Handover(new_key=stranger.public_key().public_bytes_raw()).sign(stranger)
-    for ignored in (
-        forger.offer(key=stranger),
-        forger.offer(key=stranger, handovers=[false_handover]),
-        forger.offer(key=stranger, contents=None),
-        forger.offer().replace(b'"serial": ', b'"serial": 1'),
-        replayed,
-        forger.offer(site="5" * 16),
-        forger.offer(door="d" * 16),
-        forger.offer(size=2**27),
-        forger.offer() + b" " * 2**20,
-    ):
+    forger, before = Forger(plot, front, ADA), front.receipt
+    for ignored in (*forger.unacceptable_offers(), replayed):
         plot.wire.publish(topic, ignored)
     plot.operator.run("resume", "front")  # which arrives after them
     assert front.opens_for(Visitor.ADA)
@@ -309,7 +260,7 @@ def test_a_rotated_key_reaches_a_door_that_was_away_and_the_old_one_is_dead(plot
     front.kill()
     front.start()
 
-    forger, thief = Forger(plot, front), Ed25519PrivateKey.generate()
+    forger, thief = Forger(plot, front, ADA), Ed25519PrivateKey.generate()
     handover = Handover(new_key=thief.public_key().public_bytes_raw()).sign(old.signing)
     for offer in (forger.offer(key=old.signing), forger.offer(key=thief, handovers=[handover])):
         plot.wire.publish(f"{front.root}/offer", offer)
