@@ -17,7 +17,7 @@ from doorward.verify.fusion import Fusion
 from doorward.verify.take import Probe, Take
 from doorward.voice.experts import VoiceExperts
 
-# Face and voice rank everyone. The digits and the lips are then examined for this many, and for each claim.
+# Face and voice rank people. The digits and the lips are then examined for this many, and for each claim.
 SHORTLIST = 2
 # The voice is scored for this many of the likeliest faces, and for each claim. Even on the largest site,
 # the rest are less like the visitor than one stranger in a hundred, so the face's floor would refuse them.

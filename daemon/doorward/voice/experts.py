@@ -86,10 +86,12 @@ class VoiceExperts:
         """`enrol` without its checks, for background people who never said some digits."""
         alignments = clients.segment(self._world, probes, native)
         groups = {"sphericity": self._sphericity.enrol([probe.features for probe in probes])}
-        client = clients.adapt(self._world, probes, alignments, native=native)
+        if self._offsets and for_streets:
+            client = self._adapted_to_streets(probes, alignments, native)
+        else:
+            client = clients.adapt(self._world, probes, alignments, native=native)
         if self._offsets:
             groups["offsets"] = self._offsets.enrol(probes, alignments, native)
-            client = self._adapted_to_streets(probes, alignments, native) if for_streets else client
         else:
             client = clients.retrain(self._world, client, probes, alignments)
         return nest({**groups, "client": client.to_arrays()})

@@ -11,6 +11,7 @@ from doorward.face.egm import Projection
 from doorward.face.embedding import distances, room
 from doorward.face.mould import fit_pose
 from doorward_trainer.fitting.face.relief import depth_map, smoothed
+from doorward_trainer.fitting.whitening import whitening
 
 AXES = 16
 PATTERNS = 200
@@ -48,10 +49,10 @@ def learn_projection(jets: Floats, people: Ints, orientations: int) -> Arrays:
     people = np.concatenate([people, -1 - people])
     mean = jets.mean(axis=0)
     of_person = _means_by_person(jets, people)
-    whitening = _whitening(_covariances(jets - of_person), ridge=0.2)
-    ratios, directions = np.linalg.eigh(whitening.mT @ _covariances(of_person - mean) @ whitening)
+    white = whitening(_covariances(jets - of_person), ridge=0.2)
+    ratios, directions = np.linalg.eigh(white.mT @ _covariances(of_person - mean) @ white)
     weights = ratios.sum(axis=1) ** 0.7
-    axes = (whitening @ directions[..., ::-1]).astype(np.float32)
+    axes = (white @ directions[..., ::-1]).astype(np.float32)
     lengths = np.linalg.norm((jets - mean).transpose(1, 0, 2) @ axes, axis=2)
     part = {
         "mean": mean,
@@ -77,12 +78,12 @@ def learn_projection(jets: Floats, people: Ints, orientations: int) -> Arrays:
 def learn_embedding_space(embeddings: Floats, people: Ints) -> Arrays:
     """Whiten what varies within a person, and keep a cohort of good and bad pictures."""
     within = embeddings - 0.85 * _means_by_person(embeddings, people)
-    whitening = _whitening(np.cov(within.T), ridge=0.5).astype(np.float32)
+    white = whitening(np.cov(within.T), ridge=0.5).astype(np.float32)
     members = np.random.default_rng(0).permutation(len(embeddings))[:COHORT_PICTURES]
-    points = embeddings[members] @ whitening
+    points = embeddings[members] @ white
     apart = np.where(people[members, None] == people[members], np.inf, distances(points, points))
     return {
-        "whitening": whitening,
+        "whitening": white,
         "cohort": embeddings[members].astype(np.float16),
         "most_room": np.array(np.quantile(room(apart), 0.9)),
     }
@@ -103,9 +104,3 @@ def _covariances(deviations: Floats) -> Floats:
     """From (shots, NODES, filters) to (NODES, filters, filters)."""
     by_node = deviations.transpose(1, 0, 2)
     return np.asarray(by_node.mT @ by_node / len(deviations), np.float64)
-
-
-def _whitening(covariances: Floats, ridge: float) -> Floats:
-    variances, directions = np.linalg.eigh(covariances)
-    floored = variances + ridge * variances.mean(axis=-1, keepdims=True)
-    return np.asarray(directions / np.sqrt(floored)[..., None, :])

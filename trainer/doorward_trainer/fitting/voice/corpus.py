@@ -8,9 +8,10 @@ from numpy.random import Generator
 from tqdm import tqdm
 
 from doorward.capture.files import read_sound
+from doorward.door.prompts import PROMPT_DIGITS
 from doorward.errors import DoorwardError
 from doorward.media import DIGITS, SAMPLE_RATE_HZ
-from doorward_trainer.fitting.voice.speakers import PROMPT_DIGITS, Recording, digit_of
+from doorward_trainer.fitting.voice.speakers import Recording, digit_of
 from doorward_trainer.manifest import Row
 
 LEAST_SPEAKERS = 4

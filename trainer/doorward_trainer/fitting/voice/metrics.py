@@ -15,8 +15,8 @@ from doorward.voice.features import COSINES
 from doorward.voice.offsets import StateSpectra
 from doorward.voice.sphericity import Sphericity
 from doorward.voice.words import GAP, OH, World
-from doorward_trainer.fitting.voice.projection import whitening
 from doorward_trainer.fitting.voice.sittings import Heard, Sitting
+from doorward_trainer.fitting.whitening import whitening
 
 _SPHERICITY_CEPSTRA = 26
 # Added to whitened covariances, since four digits hold too few frames for so many dimensions.
@@ -57,11 +57,12 @@ def fit_offsets(world: World, sittings: Sequence[Measured], earlier: Arrays | No
         total *= len(sittings) / np.trace(total)
         total += _EARLIER_SITTINGS * earlier[name] if earlier else 0
         scatters[name] = total / np.trace(total)
+    by_state, by_colour = scatters["state_scatter"], scatters["colour_scatter"]
     return {
         **scatters,
         "centres": _centres(world, [each.enrolled for each in sittings]),
-        "state_whitening": whitening(scatters["state_scatter"], 0.08),
-        "colour_whitening": whitening(scatters["colour_scatter"] + 0.5 * scatters["state_scatter"], 0.01),
+        "state_whitening": whitening(by_state, 0.08).astype(np.float32),
+        "colour_whitening": whitening(by_colour + 0.5 * by_state, 0.01).astype(np.float32),
     }
 
 
@@ -72,7 +73,7 @@ def fit_sphericity(sittings: Sequence[Sitting], earlier: Arrays | None) -> Array
         arrays = dict(earlier)
     else:
         typical = np.mean([Sphericity(arrays).covariance(enrolment) for enrolment in enrolments], axis=0)
-        projection = arrays["projection"] @ whitening(typical, 1e-6)
+        projection = arrays["projection"] @ whitening(typical, 1e-6).astype(np.float32)
         arrays = {"projection": projection, "ridge": np.array(_SPHERICITY_RIDGE)}
     measure = Sphericity(arrays)
     cohort = [*arrays.get("cohort", ()), *map(measure.covariance, enrolments)]

@@ -7,6 +7,7 @@ import numpy as np
 from doorward.arrays import Floats, Ints
 from doorward.voice.features import CONTEXT_FRAMES, CUES, in_context
 from doorward.voice.words import GAP, state_sums
+from doorward_trainer.fitting.whitening import whitening
 
 DIMENSIONS = 32
 _RIDGE = 0.1
@@ -33,12 +34,6 @@ def fit_projection(aligned: Iterable[tuple[Floats, Ints]], word_states: int) -> 
         counts += np.bincount(states[in_word], minlength=word_states)
     means = sums[counts > 0] / counts[counts > 0, None]
     within = (scatter - means.T @ sums[counts > 0]) / counts.sum()
-    white = whitening(within, _RIDGE)
+    white = whitening(within, _RIDGE).astype(np.float32)
     _, axes = np.linalg.eigh(np.cov(means @ white, rowvar=False))
     return np.asarray(white @ axes[:, : -DIMENSIONS - 1 : -1], np.float32)
-
-
-def whitening(matrix: Floats, ridge: float) -> Floats:
-    """`ridge` is a share of the mean variance."""
-    variances, axes = np.linalg.eigh(matrix)
-    return np.asarray(axes / np.sqrt(variances + ridge * variances.mean()), np.float32)

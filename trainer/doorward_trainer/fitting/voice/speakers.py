@@ -8,12 +8,11 @@ import numpy as np
 from numpy.random import Generator
 
 from doorward.arrays import Floats, Ints
+from doorward.door.prompts import PROMPT_DIGITS
 from doorward.media import DIGITS, Words
 from doorward.voice.spectrum import FRAME_SAMPLES, HOP_SAMPLES
 from doorward.voice.words import forms
 from doorward_trainer.fitting.voice.world import is_plausible
-
-PROMPT_DIGITS = 4
 
 _ENROLLED_SAYINGS = 3
 # Kept on either side of a digit, where no other word is in the way.
